@@ -1,0 +1,15 @@
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json 3.10 REQUIRED)
+find_path(GPUVET_FMT_INCLUDE fmt/format-inl.h REQUIRED)
+find_path(GPUVET_EXPECTED_INCLUDE tl/expected.hpp REQUIRED)
+
+# Static where the distribution has an archive: every shared library adds to start-up time.
+function(gpuvet_find_library target name header)
+  find_library(GPUVET_${name}_LIBRARY NAMES lib${name}.a ${name} REQUIRED)
+  find_path(GPUVET_${name}_INCLUDE ${header} REQUIRED)
+  add_library(${target} UNKNOWN IMPORTED)
+  set_target_properties(${target} PROPERTIES IMPORTED_LOCATION ${GPUVET_${name}_LIBRARY}
+                                             INTERFACE_INCLUDE_DIRECTORIES ${GPUVET_${name}_INCLUDE})
+endfunction()
+
+gpuvet_find_library(vendor::zlib z zlib.h)

@@ -1,0 +1,20 @@
+# One library for each folder, linked to the layers that it may use.
+function(gpuvet_layer name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  add_library(gpuvet_${name} STATIC ${sources})
+  target_include_directories(gpuvet_${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+  target_link_libraries(gpuvet_${name} PUBLIC ${ARGN})
+  if(GPUVET_PCH AND name STREQUAL base)
+    target_precompile_headers(gpuvet_base PRIVATE <algorithm> <chrono> <functional> <map> <optional> <set>
+                              <span> <string> <vector> <fmt/format.h> <tl/expected.hpp>)
+  elseif(GPUVET_PCH)
+    target_precompile_headers(gpuvet_${name} REUSE_FROM gpuvet_base)
+  endif()
+endfunction()
+
+gpuvet_layer(base vendor::zlib)
+target_include_directories(gpuvet_base SYSTEM PUBLIC ${GPUVET_FMT_INCLUDE} ${GPUVET_EXPECTED_INCLUDE})
+set_source_files_properties(base/fmt_library.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+                                                            SKIP_PRECOMPILE_HEADERS ON)
+gpuvet_layer(evidence gpuvet_base)

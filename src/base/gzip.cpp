@@ -1,0 +1,56 @@
+#include "base/gzip.hpp"
+
+#include "base/units.hpp"
+
+#define ZLIB_CONST
+#include <zlib.h>
+
+#include <array>
+#include <memory>
+
+namespace gpuvet {
+namespace {
+
+constexpr int k_gzip_window_bits = MAX_WBITS + 16;
+
+} // namespace
+
+bool is_gzip(std::string_view bytes) {
+  return bytes.starts_with("\x1f\x8b");
+}
+
+Result<Unpacked> gunzip(std::string_view packed, std::size_t limit) {
+  z_stream stream{};
+  if (inflateInit2(&stream, k_gzip_window_bits) != Z_OK) {
+    return failure(Error::Kind::failed, "no memory to unpack gzip data");
+  }
+  const std::unique_ptr<z_stream, int (*)(z_stream*)> cleanup(&stream, inflateEnd);
+  stream.next_in = reinterpret_cast<const Bytef*>(packed.data());
+  stream.avail_in = static_cast<uInt>(packed.size());
+
+  Unpacked unpacked;
+  std::array<char, 65536> chunk;
+  while (true) {
+    stream.next_out = reinterpret_cast<Bytef*>(chunk.data());
+    stream.avail_out = chunk.size();
+    const int status = inflate(&stream, Z_NO_FLUSH);
+    unpacked.bytes.append(chunk.data(), chunk.size() - stream.avail_out);
+    if (unpacked.bytes.size() > limit) {
+      return invalid("unpacks to more than the limit of {}", format_size(limit));
+    }
+    if (status == Z_STREAM_END) {
+      if (!is_gzip(packed.substr(packed.size() - stream.avail_in))) {
+        return unpacked;
+      }
+      inflateReset(&stream);
+    } else if (status == Z_BUF_ERROR) {
+      unpacked.cut = true;
+      return unpacked;
+    } else if (status != Z_OK) {
+      return invalid("damaged gzip data near byte {}: {}", packed.size() - stream.avail_in,
+                     stream.msg != nullptr ? stream.msg : "unknown fault");
+    }
+  }
+}
+
+} // namespace gpuvet

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "base/result.hpp"
+
+#include <string>
+#include <string_view>
+
+namespace gpuvet {
+
+struct Unpacked {
+  std::string bytes;
+  bool cut = false; // The stream ended early; `bytes` is what came before.
+};
+
+bool is_gzip(std::string_view bytes);
+
+// Reads concatenated members too: nvidia-bug-report.sh appends one for each section.
+Result<Unpacked> gunzip(std::string_view packed, std::size_t limit);
+
+} // namespace gpuvet

@@ -1,0 +1,58 @@
+#include "base/root.hpp"
+
+#include "base/files.hpp"
+
+#include <climits>
+
+#include <array>
+#include <cerrno>
+#include <cstdlib>
+
+#include <fcntl.h>
+#include <unistd.h>
+
+namespace gpuvet {
+
+Result<Root> Root::from_environment() {
+  const char* prefix = ::secure_getenv("GPUVET_ROOT");
+  if (prefix == nullptr) {
+    return Root();
+  }
+  std::array<char, PATH_MAX> absolute{};
+  if (::realpath(prefix, absolute.data()) == nullptr || !list_folder(absolute.data())) {
+    return invalid("GPUVET_ROOT is '{}', which is not a readable folder", prefix);
+  }
+  return Root(absolute.data());
+}
+
+Result<Descriptor> Root::open(std::string_view path, int flags) const {
+  const auto fd =
+      static_cast<int>(TEMP_FAILURE_RETRY(::open(resolve(path).c_str(), flags | O_CLOEXEC | O_NOCTTY)));
+  if (fd < 0) {
+    return errno_failure(path, errno);
+  }
+  return Descriptor(fd, std::string(path));
+}
+
+Result<std::string> Root::read(std::string_view path, std::size_t most) const {
+  return TRY(open(path, O_RDONLY)).read_up_to(most);
+}
+
+Result<std::string> Root::read_link(std::string_view path) const {
+  std::array<char, PATH_MAX> target;
+  const auto length = ::readlink(resolve(path).c_str(), target.data(), target.size());
+  if (length < 0) {
+    return errno_failure(path, errno);
+  }
+  return std::string(target.data(), static_cast<std::size_t>(length));
+}
+
+Result<std::vector<std::string>> Root::list(std::string_view path) const {
+  auto names = list_folder(resolve(path));
+  if (!names) {
+    return errno_failure(path, names.error().code);
+  }
+  return names;
+}
+
+} // namespace gpuvet

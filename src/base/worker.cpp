@@ -1,0 +1,155 @@
+#include "base/worker.hpp"
+
+#include "base/files.hpp"
+#include "base/text.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <cstring>
+#include <thread>
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+namespace gpuvet {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using FrameLength = std::uint32_t;
+
+constexpr Duration k_exit_grace{500};
+
+// A stuck child that held stdout or a lock would hang whoever waits on them.
+void release_descriptors(int keep) {
+  for (const auto& name : list_folder("/proc/self/fd").value_or(std::vector<std::string>{})) {
+    const auto fd = static_cast<int>(parse_decimal(name).value_or(0));
+    if (fd > STDERR_FILENO && fd != keep) {
+      ::close(fd);
+    }
+  }
+  const int null = ::open("/dev/null", O_RDWR);
+  for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fd != keep && ::dup2(null, fd) < 0) {
+      ::close(fd);
+    }
+  }
+}
+
+[[noreturn]] void be_worker(Descriptor pipe, pid_t parent,
+                            const std::function<void(const Channel&)>& work) noexcept {
+  ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (::getppid() != parent) {
+    ::_exit(1);
+  }
+  release_descriptors(pipe.get());
+  const Channel channel(std::move(pipe));
+  work(channel);
+  // Driver libraries can hang in their exit handlers.
+  ::_exit(0);
+}
+
+void deliver_frames(std::string& pending, const std::function<void(std::string_view)>& receive) {
+  std::string_view rest = pending;
+  FrameLength length = 0;
+  while (rest.size() >= sizeof length) {
+    std::memcpy(&length, rest.data(), sizeof length);
+    if (rest.size() - sizeof length < length) {
+      break;
+    }
+    receive(rest.substr(sizeof length, length));
+    rest.remove_prefix(sizeof length + length);
+  }
+  pending.erase(0, pending.size() - rest.size());
+}
+
+// True when the child closed its end in time.
+bool listen(const Descriptor& pipe, Deadline deadline, const std::function<void(std::string_view)>& receive) {
+  const auto end = Clock::now() + deadline.total;
+  std::string pending;
+  std::array<char, 65536> chunk;
+  while (true) {
+    const auto left = std::min(std::chrono::ceil<Duration>(end - Clock::now()), deadline.silence);
+    pollfd wait{.fd = pipe.get(), .events = POLLIN};
+    const timespec limit{.tv_sec = left.count() / 1000, .tv_nsec = left.count() % 1000 * 1'000'000};
+    const int ready = left.count() > 0 ? ::ppoll(&wait, 1, &limit, nullptr) : 0;
+    if (ready == 0) {
+      return false;
+    }
+    const auto got = ready < 0 ? -1 : ::read(pipe.get(), chunk.data(), chunk.size());
+    if (got < 0 && errno == EINTR) {
+      continue;
+    }
+    if (got <= 0) {
+      return got == 0;
+    }
+    pending.append(chunk.data(), static_cast<std::size_t>(got));
+    deliver_frames(pending, receive);
+  }
+}
+
+// The child's wait status, unless it is still stuck after a short grace.
+std::optional<int> reap(pid_t child) {
+  const auto end = Clock::now() + k_exit_grace;
+  for (std::chrono::microseconds pause{50};; pause = std::min(pause * 2, decltype(pause){10'000})) {
+    int status = 0;
+    if (::waitpid(child, &status, WNOHANG) != 0) {
+      return status;
+    }
+    if (Clock::now() > end) {
+      return std::nullopt;
+    }
+    std::this_thread::sleep_for(pause);
+  }
+}
+
+} // namespace
+
+void Channel::send(std::string_view message) const {
+  const auto length = static_cast<FrameLength>(message.size());
+  std::string frame(reinterpret_cast<const char*>(&length), sizeof length);
+  if (!m_pipe.write_all(frame.append(message))) {
+    ::_exit(1); // The parent has stopped listening.
+  }
+}
+
+Result<> run_worker(Deadline deadline, const std::function<void(const Channel&)>& work,
+                    const std::function<void(std::string_view)>& receive) {
+  std::array<int, 2> ends{};
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0) {
+    return errno_failure("cannot start a worker", errno);
+  }
+  const Descriptor reader(ends[0], "worker pipe");
+  Descriptor writer(ends[1], "worker pipe");
+  const pid_t parent = ::getpid();
+  const pid_t child = ::fork();
+  if (child < 0) {
+    return errno_failure("cannot start a worker", errno);
+  }
+  if (child == 0) {
+    be_worker(std::move(writer), parent, work);
+  }
+  writer.close();
+
+  const auto start = Clock::now();
+  if (!listen(reader, deadline, receive)) {
+    const auto waited = Clock::now() - start >= deadline.total ? deadline.total : deadline.silence;
+    ::kill(child, SIGKILL);
+    reap(child);
+    return failure(Error::Kind::timed_out, "no answer within {}", format_duration(waited));
+  }
+  const int status = reap(child).value_or(0);
+  if (WIFSIGNALED(status)) {
+    return failure(Error::Kind::failed, "the worker died: {}", ::strsignal(WTERMSIG(status)));
+  }
+  if (WEXITSTATUS(status) != 0) {
+    return failure(Error::Kind::failed, "the worker exited with status {}", WEXITSTATUS(status));
+  }
+  return {};
+}
+
+} // namespace gpuvet

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "base/descriptor.hpp"
+#include "base/units.hpp"
+
+#include <functional>
+#include <string_view>
+
+namespace gpuvet {
+
+// A worker's way to tell its parent what it has found so far.
+class Channel {
+public:
+  explicit Channel(Descriptor pipe) : m_pipe(std::move(pipe)) {}
+
+  void send(std::string_view message) const;
+
+private:
+  Descriptor m_pipe;
+};
+
+struct Deadline {
+  Duration total;
+  Duration silence = total; // The longest wait for the next message.
+};
+
+// Runs `work` in a forked child and hands each message to `receive` as it comes. The error is `timed_out`
+// when a deadline passed, and `failed` when the child crashed. A child stuck in the kernel cannot be killed,
+// so it is left behind, holding none of the parent's descriptors.
+Result<> run_worker(Deadline deadline, const std::function<void(const Channel&)>& work,
+                    const std::function<void(std::string_view)>& receive);
+
+} // namespace gpuvet
