@@ -1,0 +1,4 @@
+# The platform is healthy, but the first call into the driver never returns.
+extends: pcie-8gpu
+nvidia:
+  faults: {nvmlInit: hang}
