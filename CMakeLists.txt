@@ -10,6 +10,7 @@ include(cmake/Options.cmake)
 include(cmake/Dependencies.cmake)
 
 add_subdirectory(src)
+add_subdirectory(sim)
 if(GPUVET_TESTS)
   enable_testing()
   add_subdirectory(tests/unit)

@@ -132,6 +132,7 @@ NVIDIA = {
     "params": Each(str, (int, str)),
     "registry": str,
     "faults": Each(re.compile(r"nvml\w+"), ({"hang", "crash"}, int)),
+    "log_calls": bool,
     "hidden_symbols": [str],
 }
 

@@ -35,12 +35,16 @@ class Writer:
             self.file(f"{folder}/{name}", f"{value}\n")
 
     def link(self, path: str, target: str) -> None:
-        """Relative, so that the tree can be moved and no link leads out of it."""
+        """Relative, so that the tree can be moved."""
         folder = path.rpartition("/")[0]
         self.folder(folder)
         # sysfs always names the target's last component, even where ".." would do.
         above, _, name = target.rpartition("/")
         os.symlink(f"{os.path.relpath(above, folder)}/{name}", self.root + path)
+
+    def link_outside(self, path: str, target: Path) -> None:
+        self.folder(path.rpartition("/")[0])
+        os.symlink(target, self.root + path)
 
     def clear(self, path: str) -> str:
         """Removes whatever is at a path from the description, and returns that path with links resolved."""

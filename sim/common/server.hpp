@@ -1,0 +1,83 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+// The simulated server as its driver sees it. sim/gpusim/driver.py writes it to ROOT/sim/driver.json.
+namespace gpusim {
+
+struct PciFunction {
+  unsigned domain = 0;
+  unsigned bus = 0;
+  unsigned slot = 0;
+  unsigned function = 0;
+  unsigned id = 0; // device << 16 | vendor
+  unsigned subsystem_id = 0;
+};
+
+struct NvLink {
+  std::optional<PciFunction> peer; // None when the link is down.
+  bool to_switch = false;
+};
+
+// The way from one GPU to another, in NVML's numbers.
+struct Route {
+  unsigned level = 0;
+  std::vector<unsigned> p2p; // The status of each capability.
+};
+
+struct Fabric {
+  unsigned state = 0;
+  unsigned status = 0;
+};
+
+struct Gpu {
+  PciFunction pci;
+  std::string uuid;
+  std::string name;
+  std::string vbios;
+  std::optional<std::string> serial;
+  unsigned minor_number = 0;
+  std::uint64_t memory = 0;
+  std::uint64_t bar1_total = 0;
+  std::uint64_t bar1_used = 0;
+  std::optional<bool> mig;
+  unsigned replays = 0;
+  unsigned generation = 0;
+  unsigned width = 0;
+  unsigned max_generation = 0;
+  unsigned max_width = 0;
+  bool display = false;
+  bool lost = false;
+  std::optional<Fabric> fabric;
+  std::vector<NvLink> nvlinks;
+  std::vector<Route> routes; // To each GPU, by index.
+};
+
+struct Fault {
+  bool hang = false;
+  bool crash = false;
+  unsigned status = 0;
+};
+
+struct Server {
+  std::string library_version;
+  int cuda_version = 0;
+  std::vector<Gpu> gpus;
+  std::map<std::string, Fault, std::less<>> faults; // By function name.
+};
+
+// The folder whose usr/lib this library was loaded from; failing that, GPUVET_ROOT.
+const std::string& root();
+
+// Read at first use. With no readable description, it has no library version and no GPUs.
+const Server& server();
+
+// The version of the kernel module, if that is loaded at this moment.
+std::optional<std::string> module_version();
+
+} // namespace gpusim

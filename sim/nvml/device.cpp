@@ -1,0 +1,111 @@
+// What one GPU is, and its state.
+
+#include "nvml/entry.hpp"
+
+namespace gpusim {
+namespace {
+
+// What the driver keeps for itself on an idle GPU. The figure is made up.
+constexpr unsigned long long k_reserved_memory = 256ULL << 20;
+
+} // namespace
+
+GPUSIM_EXPORT Status nvmlDeviceGetIndex(Device device, unsigned* out) {
+  return with_gpu(__func__, device, [&](const Gpu& gpu) { return answer(out, &gpu - server().gpus.data()); });
+}
+
+GPUSIM_EXPORT Status nvmlDeviceGetMinorNumber(Device device, unsigned* out) {
+  return with_gpu(__func__, device, [&](const Gpu& gpu) { return answer(out, gpu.minor_number); });
+}
+
+GPUSIM_EXPORT Status nvmlDeviceGetPciInfo(Device device, PciInfo* out) {
+  return with_gpu(__func__, device, [&](const Gpu& gpu) { return answer_pci(out, PciLayout::old, gpu.pci); });
+}
+
+GPUSIM_EXPORT Status nvmlDeviceGetPciInfo_v2(Device device, PciInfo* out) {
+  return with_gpu(__func__, device, [&](const Gpu& gpu) { return answer_pci(out, PciLayout::old, gpu.pci); });
+}
+
+GPUSIM_EXPORT Status nvmlDeviceGetPciInfo_v3(Device device, PciInfo* out) {
+  return with_gpu(__func__, device,
+                  [&](const Gpu& gpu) { return answer_pci(out, PciLayout::current, gpu.pci); });
+}
+
+GPUSIM_EXPORT Status nvmlDeviceGetUUID(Device device, char* out, unsigned size) {
+  return with_gpu(__func__, device, [&](const Gpu& gpu) { return answer_text(out, size, gpu.uuid); });
+}
+
+GPUSIM_EXPORT Status nvmlDeviceGetName(Device device, char* out, unsigned size) {
+  return with_gpu(__func__, device, [&](const Gpu& gpu) { return answer_text(out, size, gpu.name); });
+}
+
+GPUSIM_EXPORT Status nvmlDeviceGetSerial(Device device, char* out, unsigned size) {
+  return with_gpu(__func__, device, [&](const Gpu& gpu) {
+    return gpu.serial ? answer_text(out, size, *gpu.serial) : Status::not_supported;
+  });
+}
+
+GPUSIM_EXPORT Status nvmlDeviceGetVbiosVersion(Device device, char* out, unsigned size) {
+  return with_gpu(__func__, device, [&](const Gpu& gpu) { return answer_text(out, size, gpu.vbios); });
+}
+
+GPUSIM_EXPORT Status nvmlDeviceGetPcieReplayCounter(Device device, unsigned* out) {
+  return with_gpu(__func__, device, [&](const Gpu& gpu) { return answer(out, gpu.replays); });
+}
+
+GPUSIM_EXPORT Status nvmlDeviceGetMaxPcieLinkGeneration(Device device, unsigned* out) {
+  return with_gpu(__func__, device, [&](const Gpu& gpu) { return answer(out, gpu.max_generation); });
+}
+
+GPUSIM_EXPORT Status nvmlDeviceGetMaxPcieLinkWidth(Device device, unsigned* out) {
+  return with_gpu(__func__, device, [&](const Gpu& gpu) { return answer(out, gpu.max_width); });
+}
+
+GPUSIM_EXPORT Status nvmlDeviceGetCurrPcieLinkGeneration(Device device, unsigned* out) {
+  return with_gpu(__func__, device, [&](const Gpu& gpu) { return answer(out, gpu.generation); });
+}
+
+GPUSIM_EXPORT Status nvmlDeviceGetCurrPcieLinkWidth(Device device, unsigned* out) {
+  return with_gpu(__func__, device, [&](const Gpu& gpu) { return answer(out, gpu.width); });
+}
+
+GPUSIM_EXPORT Status nvmlDeviceGetDisplayActive(Device device, Switch* out) {
+  return with_gpu(__func__, device, [&](const Gpu& gpu) { return answer(out, gpu.display); });
+}
+
+GPUSIM_EXPORT Status nvmlDeviceGetBAR1MemoryInfo(Device device, Bar1Memory* out) {
+  return with_gpu(__func__, device, [&](const Gpu& gpu) {
+    return answer(out, Bar1Memory{gpu.bar1_total, gpu.bar1_total - gpu.bar1_used, gpu.bar1_used});
+  });
+}
+
+GPUSIM_EXPORT Status nvmlDeviceGetMemoryInfo(Device device, Memory* out) {
+  return with_gpu(__func__, device, [&](const Gpu& gpu) {
+    return answer(out, Memory{gpu.memory, gpu.memory - k_reserved_memory, k_reserved_memory});
+  });
+}
+
+GPUSIM_EXPORT Status nvmlDeviceGetMemoryInfo_v2(Device device, MemoryV2* out) {
+  return with_gpu(__func__, device, [&](const Gpu& gpu) {
+    constexpr unsigned k_version = struct_version<MemoryV2>(2);
+    if (out != nullptr && out->version != k_version) {
+      return Status::struct_version_mismatch;
+    }
+    return answer(out, MemoryV2{k_version, gpu.memory, k_reserved_memory, gpu.memory - k_reserved_memory, 0});
+  });
+}
+
+GPUSIM_EXPORT Status nvmlDeviceGetMigMode(Device device, unsigned* current, unsigned* pending) {
+  return with_gpu(__func__, device, [&](const Gpu& gpu) {
+    if (current == nullptr || pending == nullptr) {
+      return Status::invalid_argument;
+    }
+    if (!gpu.mig) {
+      return Status::not_supported;
+    }
+    *current = *pending = *gpu.mig ? k_mig_enabled : 0;
+    return Status::success;
+  });
+}
+
+} // namespace gpusim

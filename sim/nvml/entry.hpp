@@ -1,0 +1,70 @@
+#pragma once
+
+#include "common/server.hpp"
+#include "nvml/exports.hpp"
+
+#include <cstddef>
+#include <optional>
+#include <string_view>
+
+// The checks that NVML's entry points share.
+namespace gpusim {
+
+using namespace gpuvet::nvml;
+
+// With these declarations, a definition whose signature differs does not compile.
+#define GPUSIM_NVML_DECLARE(result, symbol, ...) GPUSIM_EXPORT result symbol(__VA_ARGS__);
+GPUVET_NVML_FUNCTIONS(GPUSIM_NVML_DECLARE)
+GPUSIM_NVML_FUNCTIONS(GPUSIM_NVML_DECLARE)
+#undef GPUSIM_NVML_DECLARE
+
+bool initialized();
+
+Device handle_of(const Gpu& gpu);
+// Null for anything that handle_of did not give.
+const Gpu* gpu_of(Device device);
+
+// Runs `body` unless the scenario makes the call fail.
+template <typename Body>
+Status enter(std::string_view function, const Body& body) {
+  const auto fault = begin_call(function);
+  return fault ? static_cast<Status>(*fault) : body();
+}
+
+// The same, once the library is initialised.
+template <typename Body>
+Status with_session(std::string_view function, const Body& body) {
+  return enter(function, [&] { return initialized() ? body() : Status::uninitialized; });
+}
+
+template <typename Body>
+Status visit_gpu(Device device, const Body& body) {
+  const Gpu* gpu = gpu_of(device);
+  if (gpu == nullptr) {
+    return Status::invalid_argument;
+  }
+  return gpu->lost ? Status::gpu_lost : body(*gpu);
+}
+
+// The same, for a valid handle of a GPU that is still on the bus.
+template <typename Body>
+Status with_gpu(std::string_view function, Device device, const Body& body) {
+  return with_session(function, [&] { return visit_gpu(device, body); });
+}
+
+template <typename T, typename Value>
+Status answer(T* out, const Value& value) {
+  if (out == nullptr) {
+    return Status::invalid_argument;
+  }
+  *out = static_cast<T>(value);
+  return Status::success;
+}
+
+Status answer_text(char* out, unsigned size, std::string_view text);
+
+// Before the long bus id was added, callers passed a shorter struct.
+enum class PciLayout : std::size_t { old = offsetof(PciInfo, bus_id), current = sizeof(PciInfo) };
+Status answer_pci(PciInfo* out, PciLayout layout, const PciFunction& pci);
+
+} // namespace gpusim

@@ -1,0 +1,95 @@
+// How GPUs reach one another: NVLinks, the fabric and P2P.
+
+#include "nvml/entry.hpp"
+
+namespace gpusim {
+namespace {
+
+template <typename Body>
+Status with_nvlink(std::string_view function, Device device, unsigned link, const Body& body) {
+  return with_gpu(function, device, [&](const Gpu& gpu) {
+    if (gpu.nvlinks.empty()) {
+      return Status::not_supported;
+    }
+    return link < gpu.nvlinks.size() ? body(gpu.nvlinks[link]) : Status::invalid_argument;
+  });
+}
+
+template <typename Body>
+Status with_route(std::string_view function, Device from, Device to, const Body& body) {
+  return with_gpu(function, from, [&](const Gpu& source) {
+    return visit_gpu(
+        to, [&](const Gpu& target) { return body(source.routes.at(&target - server().gpus.data())); });
+  });
+}
+
+Status answer_peer(PciInfo* out, PciLayout layout, const NvLink& link) {
+  return link.peer ? answer_pci(out, layout, *link.peer) : Status::not_supported;
+}
+
+// `info` brings the fields that only its version of the struct has.
+template <typename Info>
+Status answer_fabric(Info* out, Info info, const Gpu& gpu) {
+  if (!gpu.fabric) {
+    return Status::not_supported;
+  }
+  info.state = static_cast<FabricState>(gpu.fabric->state);
+  info.status = static_cast<Status>(gpu.fabric->status);
+  return answer(out, info);
+}
+
+} // namespace
+
+GPUSIM_EXPORT Status nvmlDeviceGetNvLinkState(Device device, unsigned number, Switch* out) {
+  return with_nvlink(__func__, device, number,
+                     [&](const NvLink& link) { return answer(out, link.peer.has_value()); });
+}
+
+GPUSIM_EXPORT Status nvmlDeviceGetNvLinkRemotePciInfo(Device device, unsigned number, PciInfo* out) {
+  return with_nvlink(__func__, device, number,
+                     [&](const NvLink& link) { return answer_peer(out, PciLayout::old, link); });
+}
+
+GPUSIM_EXPORT Status nvmlDeviceGetNvLinkRemotePciInfo_v2(Device device, unsigned number, PciInfo* out) {
+  return with_nvlink(__func__, device, number,
+                     [&](const NvLink& link) { return answer_peer(out, PciLayout::current, link); });
+}
+
+GPUSIM_EXPORT Status nvmlDeviceGetNvLinkRemoteDeviceType(Device device, unsigned number, LinkPeer* out) {
+  return with_nvlink(__func__, device, number, [&](const NvLink& link) {
+    const auto type = link.to_switch ? LinkPeer::nvswitch : LinkPeer::gpu;
+    return answer(out, link.peer ? type : LinkPeer::unknown);
+  });
+}
+
+GPUSIM_EXPORT Status nvmlDeviceGetGpuFabricInfo(Device device, FabricInfo* out) {
+  return with_gpu(__func__, device, [&](const Gpu& gpu) { return answer_fabric(out, {}, gpu); });
+}
+
+GPUSIM_EXPORT Status nvmlDeviceGetGpuFabricInfoV(Device device, FabricInfoV2* out) {
+  return with_gpu(__func__, device, [&](const Gpu& gpu) {
+    if (out == nullptr) {
+      return Status::invalid_argument;
+    }
+    if (out->version == struct_version<FabricInfoV3>(3)) {
+      reinterpret_cast<FabricInfoV3*>(out)->health_summary = 0;
+    } else if (out->version != struct_version<FabricInfoV2>(2)) {
+      return Status::struct_version_mismatch;
+    }
+    return answer_fabric(out, {.version = out->version}, gpu);
+  });
+}
+
+GPUSIM_EXPORT Status nvmlDeviceGetP2PStatus(Device from, Device to, P2pCapability capability,
+                                            P2pStatus* out) {
+  return with_route(__func__, from, to, [&](const Route& route) {
+    const auto index = static_cast<std::size_t>(capability);
+    return index < route.p2p.size() ? answer(out, route.p2p[index]) : Status::invalid_argument;
+  });
+}
+
+GPUSIM_EXPORT Status nvmlDeviceGetTopologyCommonAncestor(Device from, Device to, TopologyLevel* out) {
+  return with_route(__func__, from, to, [&](const Route& route) { return answer(out, route.level); });
+}
+
+} // namespace gpusim

@@ -1,0 +1,177 @@
+// Initialisation, versions, and finding GPUs.
+
+#include "common/server.hpp"
+#include "nvml/entry.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <charconv>
+#include <string>
+
+namespace gpusim {
+namespace {
+
+std::atomic<int> sessions = 0;
+
+Status start_session() {
+  const auto module = module_version();
+  if (!module || server().library_version.empty()) {
+    return Status::driver_not_loaded;
+  }
+  if (*module != server().library_version) {
+    return Status::library_mismatch;
+  }
+  ++sessions;
+  return Status::success;
+}
+
+Status answer_handle(Device* out, const Gpu& gpu) {
+  return gpu.lost ? Status::gpu_lost : answer(out, handle_of(gpu));
+}
+
+template <typename Predicate>
+Status find_gpu(Device* out, const Predicate& matches) {
+  const auto gpu = std::ranges::find_if(server().gpus, matches);
+  return gpu == server().gpus.end() ? Status::not_found : answer_handle(out, *gpu);
+}
+
+Status find_by_index(unsigned index, Device* out) {
+  return index < server().gpus.size() ? answer_handle(out, server().gpus[index]) : Status::invalid_argument;
+}
+
+// "[domain:]bus:device[.function]", with at least one of the optional parts.
+std::optional<PciFunction> parse_bus_id(std::string_view text) {
+  std::vector<unsigned> numbers;
+  std::string separators;
+  for (const char* next = text.data();;) {
+    const auto [stop, error] = std::from_chars(next, text.data() + text.size(), numbers.emplace_back(), 16);
+    if (error != std::errc()) {
+      return std::nullopt;
+    }
+    if (stop == text.data() + text.size()) {
+      break;
+    }
+    separators += *stop;
+    next = stop + 1;
+  }
+  if (separators == ":.") {
+    numbers.insert(numbers.begin(), 0);
+  } else if (separators == "::") {
+    numbers.push_back(0);
+  } else if (separators != "::.") {
+    return std::nullopt;
+  }
+  return PciFunction{numbers[0], numbers[1], numbers[2], numbers[3]};
+}
+
+Status find_by_bus_id(const char* bus_id, Device* out) {
+  const auto wanted = bus_id != nullptr ? parse_bus_id(bus_id) : std::nullopt;
+  if (!wanted) {
+    return Status::invalid_argument;
+  }
+  return find_gpu(out, [&](const Gpu& gpu) {
+    return gpu.pci.domain == wanted->domain && gpu.pci.bus == wanted->bus && gpu.pci.slot == wanted->slot &&
+           gpu.pci.function == wanted->function;
+  });
+}
+
+} // namespace
+
+bool initialized() {
+  return sessions > 0;
+}
+
+GPUSIM_EXPORT const char* nvmlErrorString(Status status) {
+  switch (status) {
+  case Status::success: return "Success";
+  case Status::uninitialized: return "Uninitialized";
+  case Status::invalid_argument: return "Invalid Argument";
+  case Status::not_supported: return "Not Supported";
+  case Status::no_permission: return "Insufficient Permissions";
+  case Status::not_found: return "Not Found";
+  case Status::insufficient_size: return "Insufficient Size";
+  case Status::driver_not_loaded: return "Driver Not Loaded";
+  case Status::timeout: return "Timeout";
+  case Status::function_not_found: return "Function Not Found";
+  case Status::gpu_lost: return "GPU is lost";
+  case Status::reset_required: return "GPU requires reset";
+  case Status::operating_system: return "GPU access blocked by the operating system";
+  case Status::library_mismatch: return "Driver/library version mismatch";
+  case Status::in_use: return "In use by another client";
+  case Status::struct_version_mismatch: return "Argument version mismatch";
+  case Status::unknown: break;
+  }
+  return "Unknown Error";
+}
+
+GPUSIM_EXPORT Status nvmlInit() {
+  return enter(__func__, start_session);
+}
+
+GPUSIM_EXPORT Status nvmlInit_v2() {
+  return enter(__func__, start_session);
+}
+
+// The flags only spare the real driver work that is not done here.
+GPUSIM_EXPORT Status nvmlInitWithFlags(unsigned /*flags*/) {
+  return enter(__func__, start_session);
+}
+
+GPUSIM_EXPORT Status nvmlShutdown() {
+  return with_session(__func__, [] {
+    --sessions;
+    return Status::success;
+  });
+}
+
+GPUSIM_EXPORT Status nvmlSystemGetDriverVersion(char* out, unsigned size) {
+  return with_session(__func__, [&] { return answer_text(out, size, server().library_version); });
+}
+
+GPUSIM_EXPORT Status nvmlSystemGetNVMLVersion(char* out, unsigned size) {
+  return enter(__func__, [&] {
+    return answer_text(out, size,
+                       std::to_string(server().cuda_version / 1000) + "." + server().library_version);
+  });
+}
+
+GPUSIM_EXPORT Status nvmlSystemGetCudaDriverVersion(int* out) {
+  return enter(__func__, [&] { return answer(out, server().cuda_version); });
+}
+
+GPUSIM_EXPORT Status nvmlSystemGetCudaDriverVersion_v2(int* out) {
+  return enter(__func__, [&] { return answer(out, server().cuda_version); });
+}
+
+GPUSIM_EXPORT Status nvmlDeviceGetCount(unsigned* out) {
+  return with_session(__func__, [&] { return answer(out, server().gpus.size()); });
+}
+
+GPUSIM_EXPORT Status nvmlDeviceGetCount_v2(unsigned* out) {
+  return with_session(__func__, [&] { return answer(out, server().gpus.size()); });
+}
+
+GPUSIM_EXPORT Status nvmlDeviceGetHandleByIndex(unsigned index, Device* out) {
+  return with_session(__func__, [&] { return find_by_index(index, out); });
+}
+
+GPUSIM_EXPORT Status nvmlDeviceGetHandleByIndex_v2(unsigned index, Device* out) {
+  return with_session(__func__, [&] { return find_by_index(index, out); });
+}
+
+GPUSIM_EXPORT Status nvmlDeviceGetHandleByPciBusId(const char* bus_id, Device* out) {
+  return with_session(__func__, [&] { return find_by_bus_id(bus_id, out); });
+}
+
+GPUSIM_EXPORT Status nvmlDeviceGetHandleByPciBusId_v2(const char* bus_id, Device* out) {
+  return with_session(__func__, [&] { return find_by_bus_id(bus_id, out); });
+}
+
+GPUSIM_EXPORT Status nvmlDeviceGetHandleByUUID(const char* uuid, Device* out) {
+  return with_session(__func__, [&] {
+    return uuid == nullptr ? Status::invalid_argument
+                           : find_gpu(out, [&](const Gpu& gpu) { return gpu.uuid == uuid; });
+  });
+}
+
+} // namespace gpusim
