@@ -1,0 +1,133 @@
+// An NVML client that knows only NVIDIA's header. scripts/check-abi runs it on nvml_client.yaml.
+
+#include <cstdio>
+#include <initializer_list>
+#include <string_view>
+
+#include <nvml.h>
+
+// Programs built on old headers call these.
+#undef nvmlInit
+#undef nvmlDeviceGetPciInfo
+extern "C" nvmlReturn_t nvmlInit();
+extern "C" nvmlReturn_t nvmlDeviceGetPciInfo(nvmlDevice_t, nvmlPciInfo_t*);
+
+namespace {
+
+using namespace std::literals;
+
+int failures = 0;
+
+void expect(bool holds, int line, const char* condition) {
+  if (!holds) {
+    std::fprintf(stderr, "nvml_client.cpp:%d: expected %s\n", line, condition);
+    ++failures;
+  }
+}
+
+#define EXPECT(condition) expect(condition, __LINE__, #condition)
+#define EXPECT_OK(call) expect((call) == NVML_SUCCESS, __LINE__, #call " to succeed")
+
+nvmlDevice_t gpu(unsigned index) {
+  nvmlDevice_t device = nullptr;
+  EXPECT_OK(nvmlDeviceGetHandleByIndex(index, &device));
+  return device;
+}
+
+void check_sessions_are_counted() {
+  unsigned count = 0;
+  EXPECT(nvmlDeviceGetCount(&count) == NVML_ERROR_UNINITIALIZED);
+  EXPECT_OK(nvmlInit());
+  EXPECT_OK(nvmlInitWithFlags(0));
+  EXPECT_OK(nvmlShutdown());
+  EXPECT_OK(nvmlDeviceGetCount(&count));
+  EXPECT(count == 4);
+  EXPECT_OK(nvmlShutdown());
+  EXPECT(nvmlDeviceGetCount(&count) == NVML_ERROR_UNINITIALIZED);
+}
+
+void check_lookups() {
+  nvmlDevice_t found = nullptr;
+  for (const char* bus_id : {"00000000:04:00.0", "0000:04:00", "4:0.0"}) {
+    EXPECT(nvmlDeviceGetHandleByPciBusId(bus_id, &found) == NVML_SUCCESS && found == gpu(1));
+  }
+  EXPECT(nvmlDeviceGetHandleByUUID("GPU-first", &found) == NVML_SUCCESS && found == gpu(0));
+  EXPECT(nvmlDeviceGetHandleByPciBusId("0000:99:00.0", &found) == NVML_ERROR_NOT_FOUND);
+  EXPECT(nvmlDeviceGetHandleByPciBusId("04:", &found) == NVML_ERROR_INVALID_ARGUMENT);
+  EXPECT(nvmlDeviceGetHandleByIndex(3, &found) == NVML_ERROR_GPU_IS_LOST);
+  EXPECT(nvmlDeviceGetHandleByIndex(4, &found) == NVML_ERROR_INVALID_ARGUMENT);
+  unsigned index = 0;
+  EXPECT(nvmlDeviceGetIndex(gpu(2), &index) == NVML_SUCCESS && index == 2);
+  EXPECT(nvmlDeviceGetIndex(reinterpret_cast<nvmlDevice_t>(&index), &index) == NVML_ERROR_INVALID_ARGUMENT);
+  EXPECT(nvmlDeviceGetIndex(gpu(2), nullptr) == NVML_ERROR_INVALID_ARGUMENT);
+}
+
+void check_text() {
+  char text[sizeof "GPU-first"];
+  EXPECT(nvmlDeviceGetUUID(gpu(0), text, sizeof text - 1) == NVML_ERROR_INSUFFICIENT_SIZE);
+  EXPECT(nvmlDeviceGetUUID(gpu(0), text, sizeof text) == NVML_SUCCESS && text == "GPU-first"sv);
+  EXPECT(nvmlDeviceGetSerial(gpu(2), text, sizeof text) == NVML_ERROR_NOT_SUPPORTED);
+  EXPECT(nvmlErrorString(NVML_ERROR_GPU_IS_LOST) == "GPU is lost"sv);
+}
+
+void check_pci() {
+  nvmlPciInfo_t pci{};
+  EXPECT_OK(nvmlDeviceGetPciInfo(gpu(0), &pci));
+  EXPECT(pci.busIdLegacy == "0000:03:00.0"sv && pci.pciDeviceId == 0x233010de);
+  EXPECT(pci.busId == ""sv); // An old caller's struct ends before this field.
+  EXPECT_OK(nvmlDeviceGetPciInfo_v3(gpu(0), &pci));
+  EXPECT(pci.busId == "00000000:03:00.0"sv && pci.bus == 3);
+  unsigned width = 0;
+  EXPECT(nvmlDeviceGetCurrPcieLinkWidth(gpu(0), &width) == NVML_SUCCESS && width == 8);
+  EXPECT(nvmlDeviceGetMaxPcieLinkWidth(gpu(0), &width) == NVML_SUCCESS && width == 16);
+}
+
+void check_memory() {
+  nvmlBAR1Memory_t bar1{};
+  EXPECT_OK(nvmlDeviceGetBAR1MemoryInfo(gpu(0), &bar1));
+  EXPECT(bar1.bar1Total == 128ULL << 30 && bar1.bar1Used == 1 << 20);
+  nvmlMemory_v2_t memory{};
+  EXPECT(nvmlDeviceGetMemoryInfo_v2(gpu(0), &memory) == NVML_ERROR_ARGUMENT_VERSION_MISMATCH);
+  memory.version = nvmlMemory_v2;
+  EXPECT_OK(nvmlDeviceGetMemoryInfo_v2(gpu(0), &memory));
+  EXPECT(memory.total == 81559ULL << 20 && memory.total == memory.reserved + memory.free + memory.used);
+}
+
+void check_links() {
+  nvmlEnableState_t state{};
+  EXPECT(nvmlDeviceGetNvLinkState(gpu(0), 0, &state) == NVML_SUCCESS && state == NVML_FEATURE_ENABLED);
+  EXPECT(nvmlDeviceGetNvLinkState(gpu(0), 1, &state) == NVML_SUCCESS && state == NVML_FEATURE_DISABLED);
+  EXPECT(nvmlDeviceGetNvLinkState(gpu(0), NVML_NVLINK_MAX_LINKS, &state) == NVML_ERROR_INVALID_ARGUMENT);
+  EXPECT(nvmlDeviceGetNvLinkState(gpu(2), 0, &state) == NVML_ERROR_NOT_SUPPORTED);
+
+  nvmlGpuFabricInfoV_t fabric{};
+  fabric.version = nvmlGpuFabricInfo_v3;
+  EXPECT_OK(nvmlDeviceGetGpuFabricInfoV(gpu(0), &fabric));
+  EXPECT(fabric.state == NVML_GPU_FABRIC_STATE_COMPLETED);
+
+  nvmlGpuP2PStatus_t status{};
+  EXPECT_OK(nvmlDeviceGetP2PStatus(gpu(0), gpu(1), NVML_P2P_CAPS_INDEX_NVLINK, &status));
+  EXPECT(status == NVML_P2P_STATUS_OK);
+  EXPECT_OK(nvmlDeviceGetP2PStatus(gpu(2), gpu(0), NVML_P2P_CAPS_INDEX_READ, &status));
+  EXPECT(status == NVML_P2P_STATUS_CHIPSET_NOT_SUPPORTED);
+
+  nvmlGpuTopologyLevel_t level{};
+  EXPECT_OK(nvmlDeviceGetTopologyCommonAncestor(gpu(0), gpu(1), &level));
+  EXPECT(level == NVML_TOPOLOGY_SINGLE);
+  EXPECT_OK(nvmlDeviceGetTopologyCommonAncestor(gpu(0), gpu(2), &level));
+  EXPECT(level == NVML_TOPOLOGY_SYSTEM);
+}
+
+} // namespace
+
+int main() {
+  check_sessions_are_counted();
+  EXPECT_OK(nvmlInit_v2());
+  check_lookups();
+  check_text();
+  check_pci();
+  check_memory();
+  check_links();
+  EXPECT_OK(nvmlShutdown());
+  return failures == 0 ? 0 : 1;
+}
