@@ -72,11 +72,15 @@ Failure errno_failure(std::string_view subject, int code);
 } // namespace gpuvet
 
 // Yields the value of a Result, or returns its error from the enclosing function.
-#define TRY(...)                                                                                             \
+#define TRY(...) GPUVET_TRY_AS(GPUVET_JOIN(result_, __COUNTER__), __VA_ARGS__)
+
+#define GPUVET_JOIN(a, b) GPUVET_JOIN_EXPANDED(a, b)
+#define GPUVET_JOIN_EXPANDED(a, b) a##b
+#define GPUVET_TRY_AS(name, ...)                                                                             \
   __extension__({                                                                                            \
-    auto try_result = (__VA_ARGS__);                                                                         \
-    if (!try_result) {                                                                                       \
-      return ::gpuvet::Failure(std::move(try_result.error()));                                               \
+    auto name = (__VA_ARGS__); /* NOLINT(bugprone-macro-parentheses): a declaration */                       \
+    if (!(name)) {                                                                                           \
+      return ::gpuvet::Failure(std::move((name).error()));                                                   \
     }                                                                                                        \
-    std::move(try_result).take();                                                                            \
+    std::move(name).take();                                                                                  \
   })
