@@ -1,0 +1,23 @@
+#pragma once
+
+#include "evidence/recorder.hpp"
+
+#include <string>
+#include <vector>
+
+namespace gpuvet {
+
+struct CollectOptions {
+  Duration timeout{10'000};
+  bool wake = false;                   // Read config space even where that wakes a sleeping device.
+  std::vector<std::string> extra_gpus; // selectors
+};
+
+// Reads the machine, and ends within the timeout whatever hangs. Changes nothing.
+Evidence collect(const Root& root, const CollectOptions& options);
+
+// The parts of `collect`; each runs in a worker.
+void collect_host(Recorder& recorder);
+void collect_pci(Recorder& recorder, const CollectOptions& options);
+
+} // namespace gpuvet

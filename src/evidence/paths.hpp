@@ -1,0 +1,44 @@
+#pragma once
+
+#include "pci/address.hpp"
+
+#include <string>
+#include <string_view>
+
+// Where the collector stores, and the decoder finds, each kind of evidence.
+namespace gpuvet::paths {
+
+constexpr const char* k_pci_devices = "/sys/bus/pci/devices";
+constexpr const char* k_pci_slots = "/sys/bus/pci/slots";
+constexpr const char* k_iommu_groups = "/sys/kernel/iommu_groups";
+constexpr const char* k_dmi = "/sys/class/dmi/id";
+constexpr const char* k_kernel_log = "/dev/kmsg";
+
+// An error when the collector did not reach its end.
+constexpr const char* k_collected = "/.collected";
+
+// These are gpuvet's own readings, in a device's folder.
+constexpr std::string_view k_name = ".name";     // from the host's pci.ids
+constexpr std::string_view k_asleep = ".asleep"; // present when config space was left unread
+
+inline std::string device(const pci::Address& address) {
+  return fmt::format("{}/{}", k_pci_devices, address);
+}
+
+inline std::string device(const pci::Address& address, std::string_view file) {
+  return fmt::format("{}/{}/{}", k_pci_devices, address, file);
+}
+
+// The bridge above a device, from the target of its link in /sys/bus/pci/devices.
+inline std::optional<pci::Address> parent_in(std::string_view target) {
+  auto parts = split(target, '/');
+  parts.pop_back();
+  for (; !parts.empty(); parts.pop_back()) {
+    if (const auto address = pci::parse_address(parts.back())) {
+      return address;
+    }
+  }
+  return std::nullopt;
+}
+
+} // namespace gpuvet::paths
