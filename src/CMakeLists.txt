@@ -17,4 +17,6 @@ gpuvet_layer(base vendor::zlib)
 target_include_directories(gpuvet_base SYSTEM PUBLIC ${GPUVET_FMT_INCLUDE} ${GPUVET_EXPECTED_INCLUDE})
 set_source_files_properties(base/fmt_library.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
                                                             SKIP_PRECOMPILE_HEADERS ON)
-gpuvet_layer(evidence gpuvet_base)
+gpuvet_layer(pci gpuvet_base)
+gpuvet_layer(evidence gpuvet_pci)
+gpuvet_layer(node gpuvet_evidence)

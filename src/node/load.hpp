@@ -1,0 +1,17 @@
+#pragma once
+
+#include "evidence/collect.hpp"
+#include "node/node.hpp"
+
+#include <string>
+#include <vector>
+
+namespace gpuvet {
+
+// Reads this machine, or the simulated one that `root` stands for.
+Result<Node> load_machine(const Root& root, const CollectOptions& options);
+
+// Reads files, folders of them, and stdin ("-") as the output of one machine.
+Result<Node> load_files(const std::vector<std::string>& paths);
+
+} // namespace gpuvet

@@ -1,0 +1,78 @@
+#include "node/log/kernel_log.hpp"
+
+#include "node/log/enumeration.hpp"
+#include "node/log/events.hpp"
+
+namespace gpuvet {
+namespace {
+
+// "nvidia 0000:41:00.0: text"
+std::optional<DeviceMessage> split_device_message(std::string_view message) {
+  Scanner scanner(message);
+  const auto driver = scanner.word();
+  const auto address = scanner.skip(" ") ? pci::scan_address(scanner) : std::nullopt;
+  if (!address || driver.ends_with(':') || !scanner.skip(":")) {
+    return std::nullopt;
+  }
+  return DeviceMessage{driver, *address, trim(scanner.rest()), message};
+}
+
+void read_host_facts(std::string_view message, KernelLog& log) {
+  Scanner scanner(message);
+  if (scanner.skip("Linux version ")) {
+    log.kernel = scanner.word();
+    log.has_start = true;
+  } else if (scanner.skip("Kernel command line: ") || scanner.skip("Command line: ")) {
+    log.command_line = scanner.rest();
+  } else if (scanner.skip("DMI: ") && contains(message, ", BIOS ")) {
+    log.model = trim(before(before(scanner.rest(), ", BIOS "), "/"));
+    log.bios = *after(message, ", BIOS ");
+  } else if (scanner.skip("Hypervisor detected: ")) {
+    log.virtualised = true;
+  } else if (scanner.skip("Booting paravirtualized kernel on ")) {
+    log.virtualised = log.virtualised.value_or(false) || !scanner.skip("bare hardware");
+  } else if (scanner.skip("Kernel is locked down") || scanner.skip("Lockdown: ")) {
+    log.locked_down = true;
+  } else if (scanner.skip("Freeing unused kernel") || scanner.skip("NVRM: ")) {
+    log.boot_finished = true;
+  } else if (scanner.skip("iommu: Default domain type: ")) {
+    log.default_domain = scanner.skip("Passthrough") ? pci::IommuMode::identity : pci::IommuMode::translated;
+  } else if (scanner.skip("DMAR: Intel(R) Virtualization Technology") ||
+             scanner.skip("iommu: Adding device")) {
+    log.iommu_active = true;
+  } else if (scanner.skip("DMAR: IOMMU disabled")) {
+    log.iommu_active = log.iommu_active.value_or(false);
+  }
+}
+
+} // namespace
+
+std::vector<const LogEvent*> KernelLog::of_kind(LogEvent::Kind kind) const {
+  std::vector<const LogEvent*> found;
+  for (const auto& event : events) {
+    if (event.kind == kind) {
+      found.push_back(&event);
+    }
+  }
+  return found;
+}
+
+KernelLog decode_kernel_log(const std::vector<std::string_view>& messages) {
+  KernelLog log;
+  Enumeration enumeration(log);
+  for (const auto message : messages) {
+    if (message.starts_with("pci_bus ")) {
+      enumeration.read_bus_message(message);
+    } else if (const auto about = split_device_message(message)) {
+      enumeration.read(*about);
+      read_device_event(*about, log);
+    } else {
+      read_host_facts(message, log);
+      read_event(message, log);
+    }
+  }
+  enumeration.finish();
+  return log;
+}
+
+} // namespace gpuvet

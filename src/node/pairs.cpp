@@ -1,0 +1,56 @@
+#include "node/pairs.hpp"
+
+namespace gpuvet {
+namespace {
+
+bool is_nvidia_gpu(const pci::Function& function) {
+  return function.role == pci::Role::gpu && function.vendor == pci::k_vendor_nvidia;
+}
+
+// The GPUs of a board with NVSwitches are all 3D controllers; a card added for a screen is not.
+bool on_nvswitch_board(const pci::Function& function) {
+  constexpr std::uint16_t class_3d = 0x0302;
+  return is_nvidia_gpu(function) && function.class_code.value_or(class_3d) == class_3d;
+}
+
+Pair pair_of(const Node& node, const pci::Function& from, const pci::Function& to, bool has_nvswitch) {
+  Pair pair{.route = pci::trace_route(node.tree, from, to)};
+  if (!is_nvidia_gpu(from) || !is_nvidia_gpu(to)) {
+    pair.nvlinks = 0;
+  } else {
+    pair.over_nvlink = has_nvswitch && on_nvswitch_board(from) && on_nvswitch_board(to);
+  }
+  return pair;
+}
+
+bool has_nvswitch(const Node& node) {
+  return !node.tree.with_role(pci::Role::nvswitch).empty();
+}
+
+} // namespace
+
+bool Pair::uses_pcie() const {
+  return between_gpus() ? !over_nvlink : route.from->rdma || route.to->rdma;
+}
+
+Pair pair_between(const Node& node, const pci::Function& from, const pci::Function& to) {
+  return pair_of(node, from, to, has_nvswitch(node));
+}
+
+std::vector<Pair> all_pairs(const Node& node) {
+  const bool switched = has_nvswitch(node);
+  auto ends = node.gpus();
+  const auto nics = node.nics();
+  ends.insert(ends.end(), nics.begin(), nics.end());
+  std::vector<Pair> pairs;
+  for (const auto* from : ends) {
+    for (const auto* to : ends) {
+      if (from != to && (from->role == pci::Role::gpu || to->role == pci::Role::gpu)) {
+        pairs.push_back(pair_of(node, *from, *to, switched));
+      }
+    }
+  }
+  return pairs;
+}
+
+} // namespace gpuvet

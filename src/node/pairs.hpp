@@ -1,0 +1,23 @@
+#pragma once
+
+#include "node/node.hpp"
+
+namespace gpuvet {
+
+// Two devices that could exchange data directly, in one direction.
+struct Pair {
+  pci::Route route;
+  std::optional<int> nvlinks; // nothing when only the driver could tell
+  bool over_nvlink = false;
+
+  bool between_gpus() const { return route.from->role == pci::Role::gpu && route.to->role == pci::Role::gpu; }
+  // True when peer traffic would cross PCIe here: not over NVLink, and not to a NIC that has no RDMA.
+  bool uses_pcie() const;
+};
+
+Pair pair_between(const Node& node, const pci::Function& from, const pci::Function& to);
+
+// Every directed GPU-GPU and GPU-NIC pair.
+std::vector<Pair> all_pairs(const Node& node);
+
+} // namespace gpuvet

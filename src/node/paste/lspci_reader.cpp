@@ -1,0 +1,175 @@
+#include "node/paste/lspci_reader.hpp"
+
+#include "node/paste/lspci_names.hpp"
+#include "pci/roles.hpp"
+
+#include <algorithm>
+
+namespace gpuvet {
+
+// "0d:00.0"; with -PP, "00:02.0/0b:00.0/0d:00.0"; with -P, "00:02.0/00.0/00.0".
+Result<std::optional<pci::Address>> LspciReader::read_path(Scanner& scanner) {
+  auto address = pci::scan_address(scanner);
+  for (bool is_top = true; address && scanner.skip("/"); is_top = false) {
+    pci::Function& bridge = m_node.tree.ensure(*address);
+    bridge.on_root_bus = is_top;
+    bridge.class_code = bridge.class_code.value_or(pci::k_class_pci_bridge);
+    address = pci::scan_address(scanner, address->bus.domain);
+    if (!address && !bridge.bridge) {
+      return invalid("`lspci -P` leaves out the bus numbers; use -PP, or add -v");
+    }
+    if (!address) {
+      address = pci::scan_slot(scanner, {bridge.address.bus.domain, bridge.bridge->secondary});
+    }
+    if (address) {
+      m_node.tree.ensure(*address).parent = bridge.address;
+    }
+  }
+  return address;
+}
+
+Result<bool> LspciReader::read_header(std::string_view line) {
+  Scanner scanner(line);
+  if (Scanner ahead(line); !pci::scan_address(ahead)) {
+    return false;
+  }
+  end_block(); // A path may need the bus numbers of the block before it.
+  const auto address = TRY(read_path(scanner));
+  if (!address || !(scanner.done() || is_blank(scanner.rest().front()))) {
+    return false;
+  }
+  const auto text = trim(scanner.rest());
+  const auto description = after(text, ": ");
+  if (!description) {
+    m_bare_address = address;
+    return false;
+  }
+  pci::Function& function = m_node.tree.ensure(*address);
+  TRY(read_lspci_description(*description, function));
+  function.class_code = read_lspci_class(before(text, ": "));
+  function.lost = contains(text, "(rev ff)");
+  m_block.emplace(function);
+  return true;
+}
+
+Result<bool> LspciReader::read(std::string_view raw, std::string_view line) {
+  const bool after_blank = std::exchange(m_after_blank, false);
+  if (const auto address = std::exchange(m_bare_address, {}); address && line.starts_with("00: ")) {
+    m_block.emplace(m_node.tree.ensure(*address));
+  }
+  if (m_block && m_block->read_hex_row(line)) {
+    return true;
+  }
+  if (TRY(read_header(line))) {
+    return true;
+  }
+  // What `lspci -vvv | grep ACSCtl` prints belongs to no function.
+  if (m_block && after_blank && line.starts_with("ACSCtl:") && !m_block->verbose()) {
+    end_block();
+  }
+  if (m_block && m_block->read(line)) {
+    return true;
+  }
+  if (m_block && (after_blank || m_block->saw_last_line())) {
+    end_block();
+  }
+  return m_tree_reader.read(raw);
+}
+
+void LspciReader::close_block(bool terminated) {
+  if (m_block) {
+    m_block->finish(terminated);
+    m_names_drivers = m_names_drivers || m_block->names_drivers();
+    if (m_block->names_drivers() || (terminated && m_block->verbose())) {
+      m_closed.insert(m_block->function().address);
+    }
+    m_block.reset();
+  }
+}
+
+void LspciReader::end_block() {
+  close_block(true);
+}
+
+bool LspciReader::end_text() {
+  const bool cut = m_block && m_block->verbose() && !m_after_blank && !m_block->saw_last_line();
+  close_block(!cut);
+  m_cut = m_cut || cut;
+  return cut;
+}
+
+bool LspciReader::is_risky_last_line(std::string_view line) const {
+  return m_block && m_block->verbose() && !m_block->saw_last_line() && !line.starts_with("Kernel ");
+}
+
+void LspciReader::find_root_buses() {
+  pci::Tree& tree = m_node.tree;
+  // In a listing that has every bridge with its bus numbers, a bus behind no bridge is a root bus.
+  const bool shows_all_bridges =
+      m_node.inventory == Inventory::complete && std::ranges::all_of(tree.functions, [](const auto& entry) {
+        return !entry.second.is_bridge() || entry.second.bridge || entry.second.lost;
+      });
+  const bool has_lost_bridge = std::ranges::any_of(
+      tree.functions, [](const auto& entry) { return entry.second.is_bridge() && entry.second.lost; });
+  std::set<pci::Bus> roots;
+  for (const auto& [address, function] : tree.functions) {
+    if (function.on_root_bus ||
+        (!function.parent && ((shows_all_bridges && !has_lost_bridge) || address.bus.number == 0 ||
+                              function.port_type == pci::PortType::root_port ||
+                              function.class_code == pci::k_class_host_bridge))) {
+      roots.insert(address.bus);
+    }
+  }
+  for (auto& [address, function] : tree.functions) {
+    function.on_root_bus = !function.parent && roots.contains(address.bus);
+  }
+}
+
+// lspci lists in address order, so a live link to a bus past the last one listed means that the rest is
+// missing.
+std::optional<pci::Address> LspciReader::bridge_to_unlisted_device() const {
+  const pci::Bus last = m_node.tree.functions.rbegin()->first.bus;
+  for (const auto& [address, function] : m_node.tree.functions) {
+    const bool leads_on =
+        function.port_type == pci::PortType::upstream ||
+        (function.bridge && function.bridge->memory && function.link && function.link->width != 0);
+    if (function.bridge && leads_on && pci::Bus{address.bus.domain, function.bridge->secondary} > last) {
+      return address;
+    }
+  }
+  return std::nullopt;
+}
+
+void LspciReader::finish() {
+  pci::Tree& tree = m_node.tree;
+  if (tree.functions.empty()) {
+    return;
+  }
+  m_node.listed = true;
+  for (const auto& address : m_closed) {
+    pci::Function& function = *tree.find(address);
+    if (m_names_drivers && !function.driver) {
+      function.driver = "";
+    }
+  }
+  // A listing filtered with -s, -d or grep rarely keeps the very first function.
+  const pci::Address& first = tree.functions.begin()->first;
+  const bool from_start = first.bus.number == 0 && first.device == 0 && tree.functions.size() > 1 &&
+                          tree.functions.begin()->second.class_code.value_or(0) >> 8 == 0x06;
+  m_node.inventory = from_start || m_tree_reader.saw_whole_tree() ? Inventory::complete : Inventory::partial;
+  pci::assign_roles(tree);
+  tree.link_by_bus_numbers();
+  find_root_buses();
+  if (m_tree_reader.saw_whole_tree()) {
+    return;
+  }
+  if (const auto bridge = from_start && !m_cut ? bridge_to_unlisted_device() : std::nullopt) {
+    m_node.gaps.push_back(
+        {"the end of the lspci listing",
+         {Error::Kind::absent, fmt::format("it stops before the devices behind {}", *bridge)}});
+    m_cut = true;
+  }
+  m_node.inventory = m_cut ? Inventory::partial : m_node.inventory;
+}
+
+} // namespace gpuvet

@@ -1,0 +1,201 @@
+#include "node/paste/paste_reader.hpp"
+
+#include "node/decode.hpp"
+
+#include <algorithm>
+
+namespace gpuvet {
+namespace {
+
+// Mail and Markdown quote with "> ".
+std::string_view unquote(std::string_view line) {
+  while (line.starts_with('>') && (line.size() == 1 || is_blank(line[1]) || line[1] == '>')) {
+    line.remove_prefix(line.starts_with("> ") ? 2 : 1);
+  }
+  return line;
+}
+
+// What follows a prompt such as "$ ", "# ", "user@host:~$ " or "[root@host ~]# ".
+std::optional<std::string_view> command_in(std::string_view line) {
+  constexpr std::size_t longest_prompt = 120;
+  if (line.starts_with("$ ") || line.starts_with("# ")) {
+    return command_in(line.substr(2)).value_or(line.substr(2));
+  }
+  const auto head = line.substr(0, longest_prompt);
+  const auto at = head.find('@');
+  if (at == std::string_view::npos ||
+      contains(trim(after(head.substr(0, at), ") ").value_or(head.substr(0, at))), " ")) {
+    return std::nullopt;
+  }
+  const auto end = std::min({head.find("$ ", at), head.find("# ", at), head.find("% ", at)});
+  return end == std::string_view::npos ? std::nullopt : std::optional(line.substr(end + 2));
+}
+
+bool names_earlier_boot(std::string_view command) {
+  const auto boot = after(command, "-b -") ? after(command, "-b -") : after(command, "-b-");
+  return contains(command, "journalctl") && boot && Scanner(*boot).decimal() > 0U;
+}
+
+bool is_machine_file(std::string_view path) {
+  return path.starts_with("/proc/") || path.starts_with("/sys/") || contains(path, "/modprobe.d/");
+}
+
+// The file that "cat /proc/cmdline" prints, when nothing filters it.
+std::optional<std::string_view> file_shown_by(std::string_view command) {
+  auto words = split_words(command);
+  std::erase(words, "sudo");
+  const bool shows =
+      words.size() == 2 && words[0] == "cat" && is_machine_file(words[1]) && !contains(words[1], "*");
+  return shows ? std::optional(words[1]) : std::nullopt;
+}
+
+bool is_iomem_line(std::string_view line) {
+  Scanner scanner(line);
+  return scanner.hex() && scanner.skip("-") && scanner.hex() && scanner.skip(" : ");
+}
+
+} // namespace
+
+void PasteReader::start_section(Section section, std::string path) {
+  if (m_section == Section::file && !trim(m_content).empty()) {
+    m_files.put(std::move(m_path), std::move(m_content));
+    m_recognised = true;
+  }
+  m_content.clear();
+  m_section = section;
+  m_path = std::move(path);
+  m_lspci.end_block();
+  m_log.next_section();
+}
+
+// A bug report also quotes log files and earlier boots, whose errors are history.
+bool PasteReader::read_bug_report_title(std::string_view line) {
+  const bool is_first = std::exchange(m_expects_title, false);
+  if (line.starts_with("*** ls: ")) {
+    return true;
+  }
+  if (line.starts_with("*** /")) {
+    const auto path = line.substr(4);
+    const bool wanted = is_machine_file(path) && !contains(path, " ");
+    start_section(wanted ? Section::file : Section::ignored, replace_all(path, "/./", "/"));
+    return true;
+  }
+  if (line.starts_with("Scanning kernel log files")) {
+    m_in_log_scan = true;
+    start_section(Section::ignored);
+    return true;
+  }
+  const bool is_log_title = line.ends_with(':') && (line.starts_with("journalctl ") || line.starts_with('/'));
+  if (m_in_log_scan && is_log_title) {
+    start_section(line.starts_with('/') || names_earlier_boot(line) ? Section::ignored : Section::mixed);
+    return true;
+  }
+  if (is_first && (names_earlier_boot(line) || contains_any(line, {"_COMM=", "systemctl ", "base64 "}))) {
+    start_section(Section::ignored);
+    return true;
+  }
+  return false;
+}
+
+bool PasteReader::read_boundary(std::string_view line) {
+  if (line.starts_with("____________________") || line.starts_with("```") || line.starts_with("~~~")) {
+    start_section(Section::mixed);
+    m_in_log_scan = false;
+    m_expects_title = true;
+    return true;
+  }
+  if (line.starts_with("Start of NVIDIA bug report") || line.starts_with("End of NVIDIA bug report")) {
+    m_in_bug_report = line.starts_with("Start");
+    return true;
+  }
+  if (m_in_bug_report || line.starts_with("*** ") || line.starts_with("Scanning kernel log") ||
+      m_in_log_scan) {
+    return read_bug_report_title(line);
+  }
+  const auto command = command_in(line);
+  if (!command || (m_section == Section::file && line.starts_with('#') && contains(m_path, "modprobe"))) {
+    return false;
+  }
+  if (const auto path = file_shown_by(*command)) {
+    start_section(Section::file, std::string(*path));
+  } else {
+    start_section(names_earlier_boot(*command) ? Section::earlier_boot : Section::mixed);
+  }
+  return true;
+}
+
+Result<> PasteReader::read_content(std::string_view raw, std::string_view line) {
+  // A line with no label belongs to the lspci block above it, so the surer forms are tried first.
+  const bool may_be_stamped = line.front() == '[' || line.front() == '<';
+  if ((may_be_stamped && m_log.read(line)) || TRY(m_lspci.read(raw, line)) || m_log.read(line)) {
+    m_recognised = true;
+  } else if (is_iomem_line(line)) {
+    m_iomem.append(raw).append("\n");
+    m_recognised = true;
+  } else if (line.starts_with("BOOT_IMAGE=")) {
+    m_files.put("/proc/cmdline", std::string(line));
+    m_recognised = true;
+  }
+  return {};
+}
+
+Result<> PasteReader::read_line(std::string_view raw) {
+  raw = unquote(raw);
+  const auto line = trim(raw);
+  if (line.empty()) {
+    m_lspci.read_blank_line();
+    return {};
+  }
+  // Most lines of a large paste are hex rows, which are no boundary.
+  const bool is_hex_row = line.size() > 4 && hex_value(line[0]) >= 0 && (line[2] == ':' || line[3] == ':');
+  if (!is_hex_row && read_boundary(line)) {
+    return {};
+  }
+  switch (m_section) {
+  case Section::mixed: return read_content(raw, line);
+  case Section::file: m_content.append(raw.substr(0, raw.find('\r'))).append("\n"); break;
+  case Section::earlier_boot: m_recognised = m_earlier_log.read(line) || m_recognised; break;
+  case Section::ignored: break;
+  }
+  return {};
+}
+
+Result<bool> PasteReader::read(const std::string& name, std::string text) {
+  m_recognised = m_in_bug_report = m_in_log_scan = false;
+  std::string_view rest = m_texts.emplace_back(std::move(text));
+  for (std::size_t number = 1; !rest.empty(); ++number) {
+    const auto end = rest.find('\n');
+    const auto line = rest.substr(0, end);
+    if (end == std::string_view::npos && m_lspci.is_risky_last_line(trim(line))) {
+      break;
+    }
+    if (auto outcome = read_line(line); !outcome) {
+      return Failure(outcome.error().within(fmt::format("line {}", number)));
+    }
+    rest.remove_prefix(std::min(rest.size(), line.size() + 1));
+  }
+  if (m_lspci.end_text()) {
+    add_gap({"the end of " + name, {Error::Kind::absent, "the text stops in the middle of a device"}});
+  } else if (m_in_bug_report) {
+    add_gap({"the end of " + name, {Error::Kind::absent, "the bug report stops before its closing line"}});
+  }
+  start_section(Section::mixed);
+  return m_recognised;
+}
+
+Node PasteReader::finish() && {
+  m_lspci.finish();
+  // An earlier boot's log says nothing about the present state, but may be all that the user asks about.
+  const LogReader& log = m_log.empty() && !m_node.listed ? m_earlier_log : m_log;
+  if (!log.empty()) {
+    m_node.log = decode_kernel_log(log.messages());
+  }
+  if (!m_iomem.empty() && !m_files.has("/proc/iomem")) {
+    m_files.put("/proc/iomem", m_iomem);
+  }
+  decode_host(m_files, m_node);
+  complete_node(m_node);
+  return std::move(m_node);
+}
+
+} // namespace gpuvet
