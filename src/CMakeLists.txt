@@ -20,3 +20,4 @@ set_source_files_properties(base/fmt_library.cpp PROPERTIES SKIP_UNITY_BUILD_INC
 gpuvet_layer(pci gpuvet_base)
 gpuvet_layer(evidence gpuvet_pci)
 gpuvet_layer(node gpuvet_evidence)
+gpuvet_layer(gates gpuvet_node)

@@ -41,14 +41,17 @@ void fill_function(pci::Function& function, const pci::Function& logged) {
   }
 }
 
-// An excerpt may know a GPU only as the subject of the NVIDIA module's complaints.
-void add_gpus_named_by_driver(Node& node) {
+// An excerpt may know a device only as the subject of a complaint, and a GPU by who complains.
+void add_devices_named_in_events(Node& node) {
   constexpr std::uint16_t class_display = 0x0380;
   const auto add = [&](pci::Function& gpu) {
     fill(gpu.vendor, std::optional(pci::k_vendor_nvidia));
     fill(gpu.class_code, std::optional(class_display));
   };
   for (const LogEvent& event : node.log->events) {
+    if (event.device) {
+      node.tree.ensure(*event.device);
+    }
     if (event.device && (event.line.starts_with("NVRM: ") || event.line.starts_with("nvidia "))) {
       add(node.tree.ensure(*event.device));
     }
@@ -66,7 +69,7 @@ void fill_devices_from_log(Node& node) {
     }
   }
   if (node.inventory != Inventory::complete) {
-    add_gpus_named_by_driver(node);
+    add_devices_named_in_events(node);
     const bool whole = log.has_start && log.boot_finished && !log.devices.root_windows.empty();
     node.inventory = whole ? Inventory::complete : node.inventory;
   }

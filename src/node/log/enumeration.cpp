@@ -48,6 +48,11 @@ std::optional<int> resource_number(std::string_view text) {
   return scanner.skip("BAR ") ? scanner.decimal<std::uint8_t>() : std::nullopt;
 }
 
+std::optional<int> vf_bar_number(std::string_view text) {
+  const auto number = resource_number(text);
+  return number >= 7 && number <= 12 ? std::optional(*number - 7) : decimal_after<int>(text, "VF BAR ");
+}
+
 } // namespace
 
 void Enumeration::announce(const DeviceMessage& message) {
@@ -129,6 +134,9 @@ void Enumeration::read(const DeviceMessage& message) {
       read_bar(message, *number, *span);
     } else if (number == 14 || number == 15 || text.starts_with("bridge window")) {
       read_window(message, *span);
+    } else if (const auto vf_bar = vf_bar_number(text); vf_bar && reports_failure(text)) {
+      m_log.events.push_back(
+          {LogEvent::Kind::vf_bar_failed, message.address, std::string(message.whole), *vf_bar, span->size});
     }
   }
   if (message.driver == "nvidia") {

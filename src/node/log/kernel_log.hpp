@@ -18,6 +18,7 @@ struct LogEvent {
     bar_rejected,   // NVIDIA's module found a BAR empty; number: its index in the module's own count
     bar_failed,     // number: the BAR; value: the size that found no room
     resize_refused, // likewise, when the BAR was being resized
+    vf_bar_failed,  // likewise, for the BAR of all VFs together
     bar_busy,       // vfio could not reserve a BAR; number: the BAR; value: its start
     link_limited,   // number: the narrowest width on the way up; value: the device's own
     aer_correctable,

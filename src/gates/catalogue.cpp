@@ -1,0 +1,27 @@
+#include "gates/catalogue.hpp"
+
+namespace gpuvet {
+
+std::vector<Chapter> catalogue() {
+  return {
+      {"Platform gate", platform_topics()},
+  };
+}
+
+Result<const Topic*> find_topic(std::string_view id) {
+  std::vector<std::string> ids;
+  for (const Chapter& chapter : catalogue()) {
+    for (const Topic& topic : chapter.topics) {
+      if (topic.id == id) {
+        return &topic;
+      }
+      ids.emplace_back(topic.id);
+    }
+  }
+  const auto nearest = nearest_words(id, ids);
+  return invalid("no finding is called '{}'; {}", id,
+                 nearest.empty() ? "`gpuvet explain` lists them all"
+                                 : "did you mean " + join(nearest, " or ") + "?");
+}
+
+} // namespace gpuvet

@@ -1,0 +1,49 @@
+#include "gates/finding.hpp"
+
+#include <algorithm>
+
+namespace gpuvet {
+namespace {
+
+Status status_of(Severity severity) {
+  constexpr std::array statuses{Status::pass, Status::warn, Status::unknown, Status::fail};
+  return statuses.at(static_cast<std::size_t>(severity));
+}
+
+} // namespace
+
+std::string_view to_string(Gate gate) {
+  constexpr std::array names{"platform", "driver", "runtime", "application"};
+  return names.at(static_cast<std::size_t>(gate));
+}
+
+std::string_view to_string(Severity severity) {
+  return severity == Severity::info ? "info" : to_string(status_of(severity));
+}
+
+std::string_view to_string(Status status) {
+  constexpr std::array names{"skipped", "pass", "warn", "unknown", "fail"};
+  return names.at(static_cast<std::size_t>(status));
+}
+
+void Verdict::add(Gate gate, Findings findings) {
+  Status& worst = m_statuses.at(static_cast<std::size_t>(gate));
+  worst = std::max(worst, Status::pass);
+  for (Finding& finding : findings) {
+    finding.gate = gate;
+    worst = std::max(worst, status_of(finding.severity));
+    m_findings.push_back(std::move(finding));
+  }
+  std::ranges::stable_sort(m_findings, std::greater{}, &Finding::severity);
+}
+
+Status Verdict::status(Gate gate) const {
+  return m_statuses.at(static_cast<std::size_t>(gate));
+}
+
+Status Verdict::status() const {
+  const Status worst = std::ranges::max(m_statuses);
+  return worst == Status::skipped ? Status::unknown : worst;
+}
+
+} // namespace gpuvet

@@ -1,0 +1,204 @@
+#include "gates/platform/rules.hpp"
+
+#include <algorithm>
+
+namespace gpuvet::platform {
+namespace {
+
+using pci::Function;
+using pci::IommuMode;
+
+// Those that bear on GPUs. A word one slip away from these is a typo, which the kernel ignores in silence.
+constexpr std::string_view k_parameters[] = {"iommu",
+                                             "intel_iommu",
+                                             "amd_iommu",
+                                             "iommu.passthrough",
+                                             "iommu.strict",
+                                             "pcie_aspm",
+                                             "pcie_ports",
+                                             "pcie_port_pm",
+                                             "pcie_acs_override",
+                                             "vfio_pci.ids",
+                                             "vfio_pci.enable_sriov",
+                                             "nvidia_drm.modeset",
+                                             "nouveau.modeset",
+                                             "i915.enable_guc",
+                                             "i915.max_vfs",
+                                             "i915.force_probe",
+                                             "xe.max_vfs",
+                                             "xe.force_probe",
+                                             "module_blacklist",
+                                             "modprobe.blacklist"};
+
+struct Problem {
+  std::string summary;
+  std::string observed;
+  std::string advice;
+  Severity severity = Severity::warn;
+  pci::Functions subjects;
+};
+
+class ParameterCheck {
+public:
+  explicit ParameterCheck(const Facts& facts) : m_facts(facts), m_node(facts.node) {}
+
+  std::vector<Problem> problems_of(std::string_view word) const {
+    // The kernel takes "-" and "_" in a name as the same.
+    const auto name = replace_all(before(word, "="), "-", "_");
+    std::vector<Problem> problems;
+    const auto add = [&](std::optional<Problem> problem) {
+      if (problem) {
+        problems.push_back(std::move(*problem));
+      }
+    };
+    add(misspelt(word, name));
+    for (const auto value : split(after(word, "=").value_or(""), ',')) {
+      add(name == "pci"            ? pci_option(value)
+          : name == "vfio_pci.ids" ? vfio_id(value)
+                                   : iommu_option(name, value));
+    }
+    return problems;
+  }
+
+private:
+  pci::Functions gpus_where(auto matches) const {
+    pci::Functions found;
+    std::ranges::copy_if(m_facts.gpus, std::back_inserter(found), matches);
+    return found;
+  }
+
+  bool kernel_rejected(std::string_view text) const {
+    return std::ranges::any_of(m_node.events(LogEvent::Kind::bad_parameter),
+                               [&](const LogEvent* event) { return contains(event->line, text); });
+  }
+
+  std::optional<Problem> misspelt(std::string_view word, const std::string& name) const {
+    if (name == "pcie_acs_override" && kernel_rejected(name)) {
+      return Problem{"This kernel does not have pcie_acs_override.", "the kernel ignored it",
+                     "Remove it. It is a patch that only some distributions carry."};
+    }
+    if (!contains(word, "=") || std::ranges::count(k_parameters, name) != 0) {
+      return std::nullopt;
+    }
+    for (const auto known : k_parameters) {
+      if (edit_distance(name, known) == 1) {
+        return Problem{
+            fmt::format("The boot parameter {} looks like a misspelling of {}.", before(word, "="), known),
+            "the kernel ignores a name that it does not know", "Correct it, and reboot."};
+      }
+    }
+    return std::nullopt;
+  }
+
+  std::optional<Problem> iommu_option(std::string_view name, std::string_view value) const {
+    const auto setting = fmt::format("{}={}", name, value);
+    if (setting == "amd_iommu=on" || setting == "amd_iommu=pt") {
+      return Problem{
+          fmt::format("The kernel has no {}.", setting), "the kernel ignores it",
+          "Remove it. AMD's IOMMU is on whenever the firmware offers it, and iommu=pt stops translation.",
+          value == "on" ? Severity::info : Severity::warn};
+    }
+    if (setting == "iommu=pt" || setting == "iommu.passthrough=1") {
+      auto gpus = gpus_where(
+          [](const Function* gpu) { return gpu->iommu == IommuMode::translated && !gpu->passed_through(); });
+      if (!gpus.empty()) {
+        return Problem{
+            fmt::format("{} did not take effect for {}.", setting, m_facts.names(gpus)),
+            "a translating domain",
+            "Look for a later parameter that overrides it. Devices behind an external port are always "
+            "translated, and a group's type can be changed at run time.",
+            Severity::warn, gpus};
+      }
+    } else if (setting == "intel_iommu=on" && !m_facts.gpus.empty() &&
+               !contains(*m_node.host.command_line, "iommu=off")) {
+      if (gpus_where([](const Function* gpu) { return gpu->iommu != IommuMode::off; }).empty()) {
+        return Problem{
+            "intel_iommu=on did not take effect: no IOMMU is active.", "no IOMMU groups",
+            "If you need the IOMMU, turn on VT-d in the firmware. Otherwise remove the parameter."};
+      }
+    } else if (setting == "iommu=off" || setting == "intel_iommu=off" || setting == "amd_iommu=off") {
+      auto gpus = gpus_where([](const Function* gpu) { return gpu->iommu == IommuMode::translated; });
+      if (!gpus.empty()) {
+        return Problem{
+            fmt::format("{} did not take effect: the IOMMU still translates.", setting), "IOMMU groups exist",
+            "intel_iommu= and amd_iommu= each reach only their own vendor's IOMMU, and firmware can force it "
+            "on. Use iommu=pt, or turn it off in the firmware.",
+            Severity::warn, gpus};
+      }
+    }
+    return std::nullopt;
+  }
+
+  std::optional<Problem> pci_option(std::string_view option) const {
+    if (option == "noacs" || (!option.empty() && kernel_rejected(fmt::format("`{}'", option)))) {
+      return Problem{fmt::format("This kernel has no pci={}.", before(option, "=")), "the kernel ignores it",
+                     contains(option, "acs")
+                         ? "Use pci=disable_acs_redir=PORT, which every current kernel has."
+                         : "Correct or remove it, and reboot."};
+    }
+    if (!option.starts_with("disable_acs_redir=")) {
+      return std::nullopt;
+    }
+    pci::Functions ports;
+    for (const auto port : split(*after(option, "="), ';')) {
+      for (const auto& [address, function] : m_node.tree.functions) {
+        const bool named =
+            pci::parse_address(port) == address || (function.id() && port == "pci:" + function.id()->str());
+        if (named && function.acs && function.acs->redirects()) {
+          add_once(ports, &function);
+        }
+      }
+    }
+    if (ports.empty()) {
+      return std::nullopt;
+    }
+    return Problem{
+        fmt::format("pci=disable_acs_redir did not take effect on {}.", m_facts.names(ports)),
+        "ACS control " + ports.front()->acs->str(),
+        "Give the option once, with the ports separated by semicolons, and look for a script that writes "
+        "the register after boot.",
+        Severity::warn, ports};
+  }
+
+  std::optional<Problem> vfio_id(std::string_view value) const {
+    const auto id = pci::parse_device_id(value.substr(0, 9));
+    auto gpus = gpus_where(
+        [&](const Function* gpu) { return id && gpu->id() == id && gpu->driver && !gpu->passed_through(); });
+    if (gpus.empty()) {
+      return std::nullopt;
+    }
+    return Problem{
+        fmt::format("vfio-pci.ids names {}, but vfio-pci does not hold {}.", id->str(), m_facts.names(gpus)),
+        gpus.front()->driver->empty() ? "no driver is bound" : *gpus.front()->driver + " is bound",
+        "Load vfio-pci from the initramfs, ahead of the GPU's own driver.", Severity::warn, gpus};
+  }
+
+  const Facts& m_facts;
+  const Node& m_node;
+};
+
+} // namespace
+
+void check_boot_parameters(const Facts& facts, Findings& findings) {
+  const auto command_line = replace_all(facts.node.host.command_line.value_or(""), "\"", "");
+  const ParameterCheck check(facts);
+  std::vector<std::string_view> seen;
+  for (const auto word : split_words(before(command_line, " -- "))) {
+    if (std::ranges::count(seen, word) != 0) {
+      continue;
+    }
+    seen.push_back(word);
+    for (Problem& problem : check.problems_of(word)) {
+      findings.push_back({.id = "boot-parameter",
+                          .severity = problem.severity,
+                          .subjects = pci::addresses_of(problem.subjects),
+                          .summary = std::move(problem.summary),
+                          .expected = "the parameter takes effect",
+                          .observed = std::move(problem.observed),
+                          .evidence = {fmt::format("command line: {}", word)},
+                          .advice = std::move(problem.advice)});
+    }
+  }
+}
+
+} // namespace gpuvet::platform

@@ -1,0 +1,128 @@
+#include "gates/platform/rules.hpp"
+
+#include <algorithm>
+
+namespace gpuvet::platform {
+namespace {
+
+using pci::Function;
+
+std::string translation_evidence(const Function& device) {
+  if (!device.iommu_type.empty()) {
+    return fmt::format("{}: IOMMU group {} has type {}", device.address, *device.iommu_group,
+                       device.iommu_type);
+  }
+  return fmt::format("{}: {}; that it translates is inferred from the kernel log", device.address,
+                     device.iommu_group ? fmt::format("in IOMMU group {}", *device.iommu_group)
+                                        : "under an IOMMU");
+}
+
+std::string translation_advice(const Facts& facts) {
+  if (facts.node.needs_acs()) {
+    return "This platform is built to work with the IOMMU on. Leave it, and follow the vendor's guide.";
+  }
+  if (facts.is_guest()) {
+    return "This is the guest's virtual IOMMU: boot the guest with iommu=pt, unless it passes devices on. "
+           "Only "
+           "gpuvet on the host can judge the host's IOMMU and ACS.";
+  }
+  if (facts.node.host.role == HostRole::hypervisor) {
+    return "Boot with iommu=pt. Do not turn the IOMMU off: guests need it, and keep their isolation under "
+           "iommu=pt.";
+  }
+  return "Boot with iommu=pt (iommu.passthrough=1 on Arm), or turn the IOMMU off in the firmware. Until "
+         "then, keep "
+         "P2P off: set NCCL_P2P_DISABLE=1, and leave GGML_CUDA_P2P unset.";
+}
+
+struct PeerBar {
+  const Function* owner;
+  int index;
+};
+
+std::optional<PeerBar> peer_bar_at(const pci::Functions& peers, const Function& source,
+                                   std::uint64_t address) {
+  for (const Function* peer : peers) {
+    for (const pci::Bar& bar : peer->bars) {
+      if (peer != &source && bar.start && bar.size && pci::Range{*bar.start, *bar.size}.holds(address)) {
+        return PeerBar{peer, bar.index};
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+} // namespace
+
+void check_translation(const Facts& facts, Findings& findings) {
+  pci::Functions translated;
+  for (const Pair& pair : facts.pairs) {
+    // A device handed to a guest must be translated, and the host's driver sends it nothing.
+    if (pair.uses_pcie() && pair.route.from->iommu == pci::IommuMode::translated &&
+        !pair.route.from->passed_through() && !pair.route.to->passed_through()) {
+      add_once(translated, pair.route.from);
+    }
+  }
+  if (translated.empty()) {
+    return;
+  }
+  const bool by_design = facts.node.needs_acs();
+  Finding finding{.id = "iommu-translated",
+                  .severity = by_design ? Severity::info : Severity::warn,
+                  .subjects = pci::addresses_of(translated),
+                  .summary =
+                      fmt::format("The IOMMU translates for {}{}", facts.names(translated),
+                                  by_design ? ", as this platform expects."
+                                            : ", so P2P can hang, crawl or silently deliver wrong data."),
+                  .expected = "an identity domain, or no IOMMU",
+                  .observed = facts.node.iommu_inferred ? "a translating domain, inferred from the kernel log"
+                                                        : "a translating domain",
+                  .advice = translation_advice(facts)};
+  for (const Function* device : translated) {
+    finding.evidence.push_back(translation_evidence(*device));
+  }
+  findings.push_back(std::move(finding));
+}
+
+void check_iommu_faults(const Facts& facts, Findings& findings) {
+  const Node& node = facts.node;
+  auto peers = node.gpus();
+  std::ranges::copy_if(node.nics(), std::back_inserter(peers), &Function::rdma);
+  const auto faults = node.events(LogEvent::Kind::iommu_fault);
+  for (const Function* source : peers) {
+    std::size_t count = 0;
+    const LogEvent* shown = nullptr;
+    std::optional<PeerBar> hit;
+    for (const LogEvent* fault : faults) {
+      if (fault->device == source->address && (++count, !hit)) {
+        hit = peer_bar_at(peers, *source, fault->value);
+        shown = hit || shown == nullptr ? fault : shown;
+      }
+    }
+    if (shown == nullptr) {
+      continue;
+    }
+    Finding finding{
+        .id = "iommu-fault",
+        .subjects = {source->address},
+        .summary = fmt::format("The IOMMU blocked DMA by {}.", node.label(*source)),
+        .expected = "no IOMMU faults",
+        .observed = fmt::format("{} in this boot's kernel log", count_of(count, "fault")),
+        .evidence = {"log: " + shown->line},
+        .advice = "The address lies in no peer's BAR that the input shows, so the driver or the device's "
+                  "firmware used a stale mapping. Try iommu=pt or another driver version. A device on an "
+                  "external port stays translated even then."};
+    if (hit) {
+      finding.severity = Severity::fail;
+      finding.subjects.push_back(hit->owner->address);
+      finding.summary = fmt::format("The IOMMU blocked peer traffic from {} to {}: the data never arrived.",
+                                    node.label(*source), node.label(*hit->owner));
+      finding.evidence.push_back(
+          fmt::format("{:#x} lies inside BAR {} of {}", shown->value, hit->index, hit->owner->address));
+      finding.advice = translation_advice(facts);
+    }
+    findings.push_back(std::move(finding));
+  }
+}
+
+} // namespace gpuvet::platform

@@ -1,0 +1,151 @@
+#include "gates/platform/rules.hpp"
+
+#include <algorithm>
+
+namespace gpuvet::platform {
+namespace {
+
+using pci::Function;
+
+// What one step of the user's would bring to light.
+struct Unseen {
+  std::vector<std::string> things;
+  std::vector<std::string> evidence;
+  pci::Functions subjects;
+};
+
+class Survey {
+public:
+  explicit Survey(const Facts& facts) : m_facts(facts), m_node(facts.node) {}
+
+  std::map<std::string, Unseen> run() && {
+    for (const Gap& gap : m_node.gaps) {
+      note(gap.subject, gap.error);
+    }
+    if (!m_node.log) {
+      note("the kernel log", m_node.log.error());
+    }
+    const bool nameless =
+        m_node.gpus().empty() && std::ranges::none_of(m_node.tree.functions, [](const auto& entry) {
+          return entry.second.vendor.has_value();
+        });
+    if (m_node.source == Source::text && m_node.gaps.empty() &&
+        (m_node.inventory != Inventory::complete || nameless)) {
+      note("the full list of devices", k_not_in_input);
+    }
+    survey_gpus();
+    survey_routes();
+    return std::move(m_by_advice);
+  }
+
+private:
+  static inline const Error k_not_in_input{Error::Kind::not_collected, "not in the input"};
+
+  std::string advice_for(const Error& error) const {
+    if (m_node.source == Source::text) {
+      return "Give the whole output of `sudo lspci -nnvvv` and `sudo dmesg`, or run `sudo gpuvet check` on "
+             "the machine.";
+    }
+    if (error.kind == Error::Kind::timed_out) {
+      return "The kernel is stuck on a device, often in an unbind that waits for its user. Look for "
+             "processes in "
+             "state D, and check again; --timeout allows more time.";
+    }
+    if (m_node.host.in_container) {
+      return "Run gpuvet as root on the host, or in a privileged container that has /dev/kmsg.";
+    }
+    return error.kind == Error::Kind::denied
+               ? "Run gpuvet as root."
+               : "Check that /sys, /proc and /dev are mounted, and run gpuvet as root.";
+  }
+
+  void note(const std::string& thing, const Error& error, const pci::Functions& subjects = {},
+            const std::string& advice = {}) {
+    Unseen& unseen = m_by_advice[advice.empty() ? advice_for(error) : advice];
+    unseen.things.push_back(thing);
+    unseen.evidence.push_back(error.message.starts_with(thing) ? error.message
+                                                               : fmt::format("{}: {}", thing, error.message));
+    for (const Function* subject : subjects) {
+      add_once(unseen.subjects, subject);
+    }
+  }
+
+  void note_functions(std::string_view thing, std::string_view noun, const pci::Functions& functions) {
+    pci::Functions asleep;
+    pci::Functions unread;
+    for (const Function* function : functions) {
+      (function->asleep ? asleep : unread).push_back(function);
+    }
+    if (!asleep.empty()) {
+      note(fmt::format("{} {}", thing, count_of(asleep.size(), noun)), {Error::Kind::not_collected, "asleep"},
+           asleep, "Reading a sleeping device wakes it, so gpuvet did not. Add --wake to allow that.");
+    }
+    if (!unread.empty()) {
+      note(fmt::format("{} {}", thing, count_of(unread.size(), noun)),
+           unread.front()->config_error.value_or(k_not_in_input), unread);
+    }
+  }
+
+  void survey_gpus() {
+    pci::Functions no_bars;
+    pci::Functions no_link;
+    pci::Functions no_place;
+    for (const Function* gpu : m_facts.gpus) {
+      if (!gpu->bars_known) {
+        no_bars.push_back(gpu);
+      }
+      // A conventional PCI device has no link to see.
+      if (!gpu->link && (gpu->sight != pci::Sight::full ||
+                         (gpu->port_type && gpu->port_type != pci::PortType::integrated))) {
+        no_link.push_back(gpu);
+      }
+      if (!m_node.tree.root_bus(*gpu)) {
+        no_place.push_back(gpu);
+      }
+    }
+    note_functions("the BARs of", "GPU", no_bars);
+    note_functions("the link of", "GPU", no_link);
+    note_functions("the path to", "GPU", no_place);
+  }
+
+  void survey_routes() {
+    pci::Functions no_acs;
+    pci::Functions no_mode;
+    for (const Pair& pair : m_facts.pairs) {
+      if (!pair.uses_pcie()) {
+        continue;
+      }
+      for (const Function* port : pair.route.unread) {
+        add_once(no_acs, port);
+      }
+      if (pair.route.from->iommu == pci::IommuMode::unknown) {
+        add_once(no_mode, pair.route.from);
+      }
+    }
+    note_functions("ACS on", "port", no_acs);
+    if (!no_mode.empty()) {
+      note(fmt::format("the IOMMU mode of {}", count_of(no_mode.size(), "device")), k_not_in_input, no_mode);
+    }
+  }
+
+  const Facts& m_facts;
+  const Node& m_node;
+  std::map<std::string, Unseen> m_by_advice;
+};
+
+} // namespace
+
+void check_evidence(const Facts& facts, Findings& findings) {
+  for (auto& [advice, unseen] : Survey(facts).run()) {
+    findings.push_back({.id = "evidence-missing",
+                        .severity = Severity::unknown,
+                        .subjects = pci::addresses_of(unseen.subjects),
+                        .summary = fmt::format("Could not see {}.", join_some(unseen.things, 6)),
+                        .expected = "evidence for every check",
+                        .observed = "some checks could not be decided",
+                        .evidence = std::move(unseen.evidence),
+                        .advice = advice});
+  }
+}
+
+} // namespace gpuvet::platform

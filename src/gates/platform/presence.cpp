@@ -1,0 +1,133 @@
+#include "gates/platform/rules.hpp"
+#include "pci/roles.hpp"
+
+#include <algorithm>
+
+namespace gpuvet::platform {
+namespace {
+
+using pci::Function;
+
+Finding lost_gpu(const Node& node, const Function& gpu) {
+  Finding finding{.id = "gpu-lost",
+                  .severity = Severity::fail,
+                  .subjects = {gpu.address},
+                  .summary = fmt::format("{} has fallen off the bus.", node.label(gpu)),
+                  .expected = "the GPU answers, and keeps its configuration",
+                  .advice =
+                      "Power the machine off and on: a warm reboot often does not bring a GPU back. If it "
+                      "happens again, check the card's power cables and supply, then its riser and slot."};
+  if (gpu.lost) {
+    finding.observed = "its config space reads all ones";
+    finding.evidence.push_back(fmt::format("{}: every config register reads ffffffff", gpu.address));
+  } else if (std::ranges::any_of(gpu.bars, &pci::Bar::register_cleared)) {
+    finding.observed = "it answers again, but was reset behind its driver's back";
+    finding.evidence.push_back(fmt::format("{}: the BAR registers are cleared", gpu.address));
+  } else {
+    finding.observed = "only this boot's kernel log shows it";
+  }
+  append(finding.evidence, log_evidence(node, LogEvent::Kind::fell_off_bus, gpu.address, 1));
+  append(finding.evidence, log_evidence(node, LogEvent::Kind::inaccessible, gpu.address, 1));
+
+  auto path = node.tree.ancestors(gpu);
+  const auto highest_lost =
+      std::find_if(path.rbegin(), path.rend(), [](const auto* bridge) { return bridge->lost; });
+  if (highest_lost != path.rend()) {
+    finding.summary = fmt::format("{} is cut off: the bridge {} above it has fallen off the bus.",
+                                  node.label(gpu), (*highest_lost)->address);
+  }
+  path.insert(path.begin(), &gpu);
+  bool had_errors = false;
+  for (const Function* hop : path) {
+    const auto errors = bus_errors_of(node, *hop);
+    append(finding.evidence, errors.evidence);
+    had_errors = had_errors || !errors.evidence.empty();
+  }
+  if (had_errors) {
+    finding.advice =
+        "Its path shows link errors, so suspect the riser, cable or slot first, then the power supply. "
+        "Power the machine off and on: a warm reboot often does not bring a GPU back.";
+  }
+  return finding;
+}
+
+void find_lost_devices(const Node& node, Findings& findings) {
+  const auto gpus = node.gpus();
+  for (const auto& [address, function] : node.tree.functions) {
+    const bool matters = function.role == pci::Role::nic || function.role == pci::Role::nvme ||
+                         function.role == pci::Role::nvswitch || function.role == pci::Role::bridge;
+    if (!function.lost || !matters || std::ranges::any_of(node.tree.ancestors(function), &Function::lost) ||
+        std::ranges::any_of(gpus, [&](const auto* gpu) { return node.tree.is_below(*gpu, address); })) {
+      continue;
+    }
+    findings.push_back({.id = "device-lost",
+                        .severity = Severity::fail,
+                        .subjects = {address},
+                        .summary = fmt::format("The {} {} has fallen off the bus.", to_string(function.role),
+                                               node.label(function)),
+                        .expected = "the device answers",
+                        .observed = "its config space reads all ones",
+                        .evidence = {fmt::format("{}: every config register reads ffffffff", address)},
+                        .advice = "Power the machine off and on. If it happens again, reseat the device."});
+  }
+}
+
+// Hot-plug slots make the kernel forget a GPU whose link went down, so only the log remembers it.
+void find_removed_gpus(const Node& node, Findings& findings) {
+  if (!node.log || !node.listed || node.inventory != Inventory::complete) {
+    return;
+  }
+  for (const auto& [address, logged] : node.log->devices.functions) {
+    if (node.tree.find(address) != nullptr || pci::role_of(logged) != pci::Role::gpu || logged.bars.empty()) {
+      continue;
+    }
+    auto evidence = log_evidence(node, LogEvent::Kind::fell_off_bus, address, 1);
+    const bool fell = !evidence.empty();
+    evidence.push_back(
+        fmt::format("log: {} was enumerated as {}", address, logged.id().value_or(pci::DeviceId{}).str()));
+    findings.push_back(
+        {.id = "gpu-lost",
+         .severity = fell ? Severity::fail : Severity::warn,
+         .subjects = {address},
+         .summary = fmt::format("The GPU that the kernel found at {} is no longer on the bus.", address),
+         .expected = "the GPU is still listed",
+         .observed = "only this boot's kernel log has it",
+         .evidence = evidence,
+         .advice = "Unless somebody removed it on purpose, its link went down: check its power and "
+                   "cable, and power the machine off and on."});
+  }
+}
+
+} // namespace
+
+void check_presence(const Facts& facts, Findings& findings) {
+  const Node& node = facts.node;
+  for (const Function* gpu : node.gpus()) {
+    if (is_lost(node, *gpu)) {
+      findings.push_back(lost_gpu(node, *gpu));
+    }
+  }
+  find_removed_gpus(node, findings);
+  const bool explained = !findings.empty();
+  find_lost_devices(node, findings);
+
+  const bool identified = std::ranges::any_of(
+      node.tree.functions, [](const auto& entry) { return entry.second.vendor.has_value(); });
+  if (node.gpus().empty() && node.inventory == Inventory::complete && !explained &&
+      (identified || node.source != Source::text)) {
+    const bool has_integrated = !node.tree.with_role(pci::Role::integrated_gpu).empty();
+    findings.push_back(
+        {.id = "no-gpu",
+         .severity = Severity::fail,
+         .summary = has_integrated ? "No GPU is on the PCI bus, apart from the processor's own."
+                                   : "No GPU is on the PCI bus.",
+         .expected = "at least one GPU",
+         .observed = "none",
+         .evidence = {fmt::format("{} listed", count_of(node.tree.functions.size(), "PCI function"))},
+         .advice = facts.is_guest() ? "This is a virtual machine: pass a GPU through to it on the host."
+                                    : "If a card is fitted, check its power cables and seating, and that the "
+                                      "firmware enables its slot. --gpu counts another device as a GPU."});
+  }
+}
+
+} // namespace gpuvet::platform

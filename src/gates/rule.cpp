@@ -1,0 +1,66 @@
+#include "gates/rule.hpp"
+
+#include <algorithm>
+
+namespace gpuvet {
+
+Facts::Facts(const Node& source) : node(source), pairs(all_pairs(source)) {
+  pci::Functions lost;
+  for (const auto* gpu : node.gpus()) {
+    (is_lost(node, *gpu) ? lost : gpus).push_back(gpu);
+  }
+  std::erase_if(pairs, [&](const Pair& pair) {
+    const auto gone = [&](const pci::Function* end) {
+      return end->lost || std::ranges::count(lost, end) != 0;
+    };
+    return gone(pair.route.from) || gone(pair.route.to);
+  });
+}
+
+std::string Facts::names(const pci::Functions& functions) const {
+  std::vector<std::string> list;
+  list.reserve(functions.size());
+  for (const auto* function : functions) {
+    list.push_back(functions.size() == 1 ? node.label(*function) : node.short_name(*function));
+  }
+  return join_some(list);
+}
+
+bool is_lost(const Node& node, const pci::Function& function) {
+  const auto logged = [&](LogEvent::Kind kind) {
+    return node.log && std::ranges::any_of(node.log->events, [&](const LogEvent& event) {
+             return event.kind == kind && event.device == function.address;
+           });
+  };
+  // A GPU that lost power and came back answers again, but has forgotten the addresses its driver uses.
+  const bool was_reset = function.decodes_memory == false && !function.bars.empty() &&
+                         !function.driver.value_or("").empty() && !function.passed_through() &&
+                         std::ranges::all_of(function.bars, &pci::Bar::register_cleared);
+  return function.lost || was_reset || logged(LogEvent::Kind::fell_off_bus) ||
+         (function.sight == pci::Sight::none && logged(LogEvent::Kind::inaccessible));
+}
+
+void add_once(pci::Functions& functions, const pci::Function* function) {
+  const auto at = std::ranges::lower_bound(functions, function->address, {}, &pci::Function::address);
+  if (at == functions.end() || *at != function) {
+    functions.insert(at, function);
+  }
+}
+
+std::vector<std::string> log_evidence(const Node& node, LogEvent::Kind kind, const pci::Address& device,
+                                      std::size_t most) {
+  std::vector<std::string> lines;
+  for (const LogEvent* event : node.events(kind)) {
+    if (lines.size() < most && event->device == device &&
+        std::ranges::count(lines, "log: " + event->line) == 0) {
+      lines.push_back("log: " + event->line);
+    }
+  }
+  return lines;
+}
+
+void append(std::vector<std::string>& lines, const std::vector<std::string>& more) {
+  lines.insert(lines.end(), more.begin(), more.end());
+}
+
+} // namespace gpuvet
