@@ -18,6 +18,7 @@ target_include_directories(gpuvet_base SYSTEM PUBLIC ${GPUVET_FMT_INCLUDE} ${GPU
 set_source_files_properties(base/fmt_library.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
                                                             SKIP_PRECOMPILE_HEADERS ON)
 gpuvet_layer(pci gpuvet_base)
-gpuvet_layer(evidence gpuvet_pci)
+gpuvet_layer(nvidia gpuvet_base ${CMAKE_DL_LIBS})
+gpuvet_layer(evidence gpuvet_pci gpuvet_nvidia)
 gpuvet_layer(node gpuvet_evidence)
 gpuvet_layer(gates gpuvet_node)
