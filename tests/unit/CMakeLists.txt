@@ -9,6 +9,10 @@ if(GPUVET_PCH)
   target_precompile_headers(unit_tests PRIVATE <gmock/gmock.h> <fmt/format.h> <tl/expected.hpp>)
 endif()
 
+add_dependencies(unit_tests sim_nvml)
+target_compile_definitions(unit_tests PRIVATE GPUVET_SOURCE_FOLDER="${PROJECT_SOURCE_DIR}"
+                                              GPUVET_BUILD_FOLDER="${PROJECT_BINARY_DIR}")
+
 include(GoogleTest)
 # A fixed seed keeps the property tests repeatable.
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST PROPERTIES ENVIRONMENT RC_PARAMS=seed=1)

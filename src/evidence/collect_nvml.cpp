@@ -1,0 +1,133 @@
+#include "evidence/collect_nvml.hpp"
+
+#include "nvidia/nvml.hpp"
+
+#include <map>
+
+namespace gpuvet {
+namespace {
+
+using nvml::Nvml;
+
+template <typename T>
+std::string stored_form(const T& value) {
+  if constexpr (std::is_same_v<T, std::string>) {
+    return value;
+  } else if constexpr (std::is_same_v<T, nvml::Memory>) {
+    return std::to_string(value.total);
+  } else if constexpr (std::is_same_v<T, nvml::Bar1Memory>) {
+    return fmt::format("{} {} {}", value.total, value.used, value.free);
+  } else if constexpr (std::is_same_v<T, nvml::MigMode>) {
+    return fmt::format("{:d} {:d}", value.current, value.pending);
+  } else if constexpr (std::is_same_v<T, nvml::Fabric>) {
+    return stored_form(value.state) + " " + stored_form(value.status);
+  } else if constexpr (std::is_same_v<T, Nvml> || std::is_same_v<T, nvml::Device>) {
+    return {};
+  } else {
+    return std::to_string(static_cast<long long>(value));
+  }
+}
+
+// Records one call, and hands its result on.
+template <typename Call>
+auto record_call(Recorder& recorder, const std::string& key, const Call& call) {
+  using Outcome = decltype(call());
+  Outcome outcome = failure(Error::Kind::not_collected, "recorded earlier");
+  recorder.record("/nvml/" + key, [&]() -> Reading {
+    outcome = call();
+    if (!outcome) {
+      return Failure(outcome.error());
+    }
+    if constexpr (std::is_same_v<Outcome, Result<>>) {
+      return std::string();
+    } else {
+      return stored_form(*outcome);
+    }
+  });
+  return outcome;
+}
+
+// The same, where nothing depends on the result.
+template <typename Method, typename... Args>
+void record_query(Recorder& recorder, const std::string& key, const Nvml& api, Method method, Args... args) {
+  (void)record_call(recorder, key, [&] { return (api.*method)(args...); });
+}
+
+void record_gpu(Recorder& recorder, const Nvml& api, const std::string& folder, nvml::Device gpu) {
+  const auto ask = [&](const char* name, auto method) {
+    record_query(recorder, folder + name, api, method, gpu);
+  };
+  ask("address", &Nvml::address);
+  ask("uuid", &Nvml::uuid);
+  ask("name", &Nvml::name);
+  ask("serial", &Nvml::serial);
+  ask("vbios", &Nvml::vbios);
+  ask("memory", &Nvml::memory);
+  ask("bar1", &Nvml::bar1);
+  ask("mig", &Nvml::mig_mode);
+  ask("replays", &Nvml::replay_count);
+  ask("max_generation", &Nvml::max_link_generation);
+  ask("max_width", &Nvml::max_link_width);
+  ask("display", &Nvml::display_active);
+  ask("fabric", &Nvml::fabric);
+}
+
+// Every link is tried, since one that is not supported says nothing of the next.
+void record_nvlinks(Recorder& recorder, const Nvml& api, const std::string& folder, nvml::Device gpu) {
+  for (unsigned link = 0; link < nvml::k_max_nvlinks; ++link) {
+    const auto key = fmt::format("{}nvlink/{}/", folder, link);
+    if (record_call(recorder, key + "active", [&] { return api.nvlink_active(gpu, link); }).value_or(false)) {
+      record_query(recorder, key + "peer", api, &Nvml::nvlink_peer_address, gpu, link);
+      record_query(recorder, key + "type", api, &Nvml::nvlink_peer_type, gpu, link);
+    }
+  }
+}
+
+void record_p2p(Recorder& recorder, const Nvml& api, const std::map<unsigned, nvml::Device>& gpus) {
+  using enum nvml::P2pCapability;
+  constexpr std::pair<const char*, nvml::P2pCapability> k_capabilities[] = {
+      {"read", read}, {"write", write}, {"atomics", atomics}, {"nvlink", nvlink}};
+  for (const auto& [from, from_gpu] : gpus) {
+    for (const auto& [to, to_gpu] : gpus) {
+      if (from == to) {
+        continue;
+      }
+      for (const auto& [name, capability] : k_capabilities) {
+        const auto key = fmt::format("p2p/{}/{}/{}", from, to, name);
+        record_query(recorder, key, api, &Nvml::p2p_status, from_gpu, to_gpu, capability);
+      }
+    }
+  }
+}
+
+} // namespace
+
+void collect_nvml(Recorder& recorder) {
+  const auto api = record_call(recorder, "load", [&] { return Nvml::load(recorder.root()); });
+  if (!api) {
+    return;
+  }
+  const auto started = record_call(recorder, "init", [&] { return api->init(); });
+  // When the library and the module disagree, this is what names the library's side.
+  record_query(recorder, "nvml_version", *api, &Nvml::library_version);
+  if (!started) {
+    return;
+  }
+  record_query(recorder, "driver_version", *api, &Nvml::driver_version);
+  record_query(recorder, "cuda_version", *api, &Nvml::cuda_version);
+
+  const unsigned count = record_call(recorder, "count", [&] { return api->count(); }).value_or(0);
+  std::map<unsigned, nvml::Device> gpus;
+  for (unsigned index = 0; index < count; ++index) {
+    const auto folder = fmt::format("gpu/{}/", index);
+    if (const auto gpu = record_call(recorder, folder + "handle", [&] { return api->device(index); })) {
+      gpus[index] = *gpu;
+      record_gpu(recorder, *api, folder, *gpu);
+      record_nvlinks(recorder, *api, folder, *gpu);
+    }
+  }
+  record_p2p(recorder, *api, gpus);
+  record_query(recorder, "shutdown", *api, &Nvml::shutdown);
+}
+
+} // namespace gpuvet

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "evidence/recorder.hpp"
+
+namespace gpuvet {
+
+// Records what NVML says, one reading for each call. Run it only when the nvidia module is loaded, since NVML
+// would load it, and under AfterStall::stop.
+//
+// Bundles store these keys and values: add to them, but change none. Numbers are decimal, sizes are bytes,
+// flags are 0 or 1, and the fields of a value are separated by one space. An error's code is NVML's status
+// (nvml::Status); "not supported" and a function that the driver lacks are `absent`.
+//
+//   /nvml/load                   empty; `absent` when there is no library. After an error nothing follows.
+//   /nvml/init                   empty. After an error only nvml_version follows.
+//   /nvml/nvml_version           "12.570.133.20": the CUDA generation, then the library's driver version
+//   /nvml/driver_version         "570.133.20"
+//   /nvml/cuda_version           "12080" for 12.8
+//   /nvml/count                  how many GPUs; they are numbered N from 0
+//   /nvml/gpu/N/handle           empty. After an error, as from a lost GPU, nothing more is read of N.
+//   /nvml/gpu/N/address          "0000:41:00.0"
+//   /nvml/gpu/N/uuid             "GPU-..."
+//   /nvml/gpu/N/name, serial, vbios
+//   /nvml/gpu/N/memory           total
+//   /nvml/gpu/N/bar1             total used free
+//   /nvml/gpu/N/mig              current pending (flags)
+//   /nvml/gpu/N/replays          the PCIe replay counter
+//   /nvml/gpu/N/max_generation   the slot's limit included
+//   /nvml/gpu/N/max_width        likewise
+//   /nvml/gpu/N/display          flag: a display is active
+//   /nvml/gpu/N/fabric           state (nvml::FabricState, 1 to 3) status (nvml::Status; valid in state 3)
+//   /nvml/gpu/N/nvlink/L/active  flag, for each L from 0 to 17; `absent` where the GPU has no such link
+//   /nvml/gpu/N/nvlink/L/peer    an address, for an active link. It need not be on this machine's bus.
+//   /nvml/gpu/N/nvlink/L/type    nvml::LinkPeer, for an active link: 0 GPU, 1 IBM NPU, 2 NVSwitch, 255
+//   unknown /nvml/p2p/N/M/read, write, atomics, nvlink
+//                                nvml::P2pStatus from N to another GPU: 0 OK, 1 CNS, 2 GNS, 3 TNS, 4 DR, 5
+//                                NS, 6 U
+//   /nvml/shutdown               empty; the last reading
+void collect_nvml(Recorder& recorder);
+
+} // namespace gpuvet
