@@ -13,3 +13,4 @@ function(gpuvet_find_library target name header)
 endfunction()
 
 gpuvet_find_library(vendor::zlib z zlib.h)
+gpuvet_find_library(vendor::yaml yaml-cpp yaml-cpp/yaml.h)

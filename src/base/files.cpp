@@ -5,10 +5,12 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cstdlib>
 #include <memory>
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 namespace gpuvet {
@@ -21,6 +23,34 @@ Result<std::string> read_file(const std::string& path, std::size_t limit) {
     return invalid("{}: larger than the limit of {}", path, format_size(limit));
   }
   return bytes;
+}
+
+Result<> write_file(const std::string& path, std::string_view bytes, unsigned mode) {
+  if (struct stat status{}; ::stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {
+    return invalid("{}: exists, and is not a regular file", path);
+  }
+  const std::string folder = path.substr(0, path.rfind('/') + 1);
+  // A dot hides the unfinished file from programs that watch the folder.
+  std::string temporary = folder + ".gpuvet-XXXXXX";
+  const Descriptor file(::mkostemp(temporary.data(), O_CLOEXEC), path);
+  if (file.get() < 0) {
+    return errno_failure(path, errno);
+  }
+  Result<> outcome = file.write_all(bytes);
+  if (outcome && (::fchmod(file.get(), mode) != 0 || ::fsync(file.get()) != 0 ||
+                  ::rename(temporary.c_str(), path.c_str()) != 0)) {
+    outcome = errno_failure(path, errno);
+  }
+  if (!outcome) {
+    ::unlink(temporary.c_str());
+    return outcome;
+  }
+  // Some file systems cannot sync a folder.
+  const auto parent = Descriptor::open(folder.empty() ? "." : folder, O_RDONLY | O_DIRECTORY);
+  if (parent && ::fsync(parent->get()) != 0 && errno != EINVAL) {
+    return errno_failure(path, errno);
+  }
+  return {};
 }
 
 Result<std::vector<std::string>> list_folder(const std::string& path) {

@@ -10,6 +10,10 @@ namespace gpuvet {
 // A whole file, or stdin for "-". More than `limit` bytes is an error.
 Result<std::string> read_file(const std::string& path, std::size_t limit);
 
+// Replaces the file as a whole and syncs it and its folder, so that a failure or a crash leaves the earlier
+// content. A link at `path` is replaced, not followed. A device or pipe is refused.
+Result<> write_file(const std::string& path, std::string_view bytes, unsigned mode);
+
 // Sorted names, without "." and "..".
 Result<std::vector<std::string>> list_folder(const std::string& path);
 

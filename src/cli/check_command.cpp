@@ -1,0 +1,49 @@
+#include "cli/check_command.hpp"
+
+#include "cli/console.hpp"
+#include "cli/source.hpp"
+#include "gates/check.hpp"
+#include "node/example.hpp"
+#include "report/check_report.hpp"
+
+#include <algorithm>
+
+namespace gpuvet::cli {
+namespace {
+
+Result<> print_report(const Arguments& arguments, const Node& node, const Verdict& verdict) {
+  return print(arguments.format() == "json" ? check_json(node, verdict)
+                                            : check_text(node, verdict, output_style(arguments)));
+}
+
+Result<Exit> run_check(const Arguments& arguments) {
+  const Node node = TRY(load_node(arguments));
+  const Verdict verdict = check_node(node);
+  TRY(print_report(arguments, node, verdict));
+  return exit_of(verdict, arguments.has("--strict"));
+}
+
+Result<Exit> run_demo(const Arguments& arguments) {
+  const Node node = TRY(example_node());
+  TRY(print_report(arguments, node, check_node(node)));
+  return Exit::ok;
+}
+
+} // namespace
+
+Exit exit_of(const Verdict& verdict, bool strict) {
+  const bool warned = std::ranges::count(verdict.findings(), Severity::warn, &Finding::severity) != 0;
+  if (verdict.status() == Status::fail || (strict && warned)) {
+    return Exit::failed;
+  }
+  return verdict.status() == Status::unknown ? Exit::undecided : Exit::ok;
+}
+
+std::vector<Command> check_commands() {
+  const Option verbose{"-v,--verbose", "", "Show notes and all evidence in full"};
+  return {{"check", "Judge a machine gate by gate, and name the cause of each fault",
+           source_options() + Options{{"--strict", "", "Exit with 1 on warnings too"}, verbose}, run_check},
+          {"demo", "Check an example server that is built in", {verbose}, run_demo}};
+}
+
+} // namespace gpuvet::cli

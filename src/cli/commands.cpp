@@ -1,0 +1,19 @@
+#include "cli/check_command.hpp"
+#include "cli/command.hpp"
+#include "cli/view_commands.hpp"
+
+namespace gpuvet::cli {
+
+std::vector<Command> all_commands() {
+  std::vector<Command> commands;
+  for (const auto group : {
+           check_commands,
+           view_commands,
+       }) {
+    const auto more = group();
+    commands.insert(commands.end(), more.begin(), more.end());
+  }
+  return commands;
+}
+
+} // namespace gpuvet::cli

@@ -1,0 +1,44 @@
+#include "cli/console.hpp"
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+namespace gpuvet::cli {
+
+Style output_style(const Arguments& arguments) {
+  const auto variable = [](const char* name) {
+    const char* value = std::getenv(name);
+    return std::string_view(value != nullptr ? value : "");
+  };
+  Style style{.verbose = arguments.has("--verbose")};
+  if (::isatty(STDOUT_FILENO) == 0) {
+    return style;
+  }
+  style.colour = variable("NO_COLOR").empty() && variable("TERM") != "dumb";
+  if (winsize size{}; ::ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col != 0) {
+    style.width = std::min<std::size_t>(size.ws_col, 120);
+  }
+  return style;
+}
+
+Result<> print(std::string_view text) {
+  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
+    return errno_failure("cannot write the result", errno);
+  }
+  return {};
+}
+
+void tell(std::string_view message) {
+  std::string text = "gpuvet: ";
+  for (const auto line : split_lines(message)) {
+    text += printable(line) + '\n';
+  }
+  std::fputs(text.c_str(), stderr);
+}
+
+} // namespace gpuvet::cli

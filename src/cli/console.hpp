@@ -1,0 +1,16 @@
+#pragma once
+
+#include "cli/command.hpp"
+#include "report/terminal.hpp"
+
+namespace gpuvet::cli {
+
+// Colour only on a terminal, and never with NO_COLOR.
+Style output_style(const Arguments& arguments);
+
+// Results go to stdout. A write that fails is an error, so that a full disk is not taken for a pass.
+Result<> print(std::string_view text);
+// Progress and diagnostics go to stderr.
+void tell(std::string_view message);
+
+} // namespace gpuvet::cli

@@ -1,0 +1,119 @@
+#include "base/text.hpp"
+#include "cli/command.hpp"
+#include "cli/console.hpp"
+
+#include <CLI/CLI.hpp>
+
+#include <algorithm>
+
+namespace gpuvet::cli {
+namespace {
+
+Options options_of(const Command& command) {
+  return command.options + Options{{.name = "--format",
+                                    .value = "FORMAT",
+                                    .help = "How to print the result",
+                                    .choices = command.formats}};
+}
+
+void declare(CLI::App& parser, const Option& option) {
+  if (option.value.empty()) {
+    parser.add_flag(option.name, option.help);
+    return;
+  }
+  CLI::Option* added =
+      parser.add_option(option.name, option.help)->type_name(option.value)->required(option.required);
+  if (option.repeatable) {
+    added->expected(1, -1)->allow_extra_args()->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+  }
+  if (!option.choices.empty()) {
+    added->check(CLI::IsMember(option.choices));
+  }
+}
+
+Arguments arguments_of(const CLI::App& parser, const Command& command) {
+  std::map<std::string, std::vector<std::string>> values;
+  for (const Option& option : options_of(command)) {
+    if (const CLI::Option* parsed = parser.get_option(option.key()); parsed->count() != 0) {
+      values[option.key()] = parsed->results();
+    }
+  }
+  return Arguments(std::move(values));
+}
+
+// The parser alone would only say that a command is required.
+Result<> check_command_name(std::string_view word, const std::vector<Command>& commands) {
+  std::vector<std::string> names;
+  for (const Command& command : commands) {
+    if (!contains(command.name, " ")) {
+      names.push_back(command.name);
+    }
+  }
+  if (word.starts_with('-') || std::ranges::count(names, word) != 0) {
+    return {};
+  }
+  const auto nearest = nearest_words(word, names);
+  return invalid("there is no command '{}'; {}", word,
+                 nearest.empty() ? "`gpuvet --help` lists them"
+                                 : "did you mean " + join(nearest, " or ") + "?");
+}
+
+Result<Exit> run(int argc, char** argv) {
+  CLI::App program("gpuvet finds out whether a GPU server is ready for multi-GPU work, and names the cause "
+                   "when it is not.",
+                   "gpuvet");
+  program.set_version_flag("--version", "gpuvet " GPUVET_VERSION);
+  program.require_subcommand(1);
+  const auto commands = all_commands();
+  const std::string_view first_word = argc > 1 ? argv[1] : "-";
+  TRY(check_command_name(first_word, commands));
+
+  std::map<std::string, CLI::App*> parsers;
+  for (const Command& command : commands) {
+    const std::string group(before(command.name, " "));
+    CLI::App* parent = group == command.name ? &program : parsers.at(group);
+    CLI::App* parser = parsers[command.name] =
+        parent->add_subcommand(std::string(after(command.name, " ").value_or(command.name)), command.summary);
+    parser->require_subcommand(command.run == nullptr ? 1 : 0);
+    // Declaring every command's options would take longer than many commands do.
+    if (command.run != nullptr && group == first_word) {
+      std::ranges::for_each(options_of(command), [&](const Option& option) { declare(*parser, option); });
+    }
+  }
+  if (argc == 1) {
+    std::fputs(program.help().c_str(), stderr);
+    return Exit::usage;
+  }
+  try {
+    program.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    program.exit(request);
+    return Exit::ok;
+  } catch (const CLI::ParseError& error) {
+    return invalid("{}; see `gpuvet {}--help`", error.what(),
+                   first_word.starts_with('-') ? "" : fmt::format("{} ", first_word));
+  }
+  const auto chosen = std::ranges::find_if(commands, [&](const Command& command) {
+    return command.run != nullptr && parsers.at(command.name)->parsed();
+  });
+  return chosen->run(arguments_of(*parsers.at(chosen->name), *chosen));
+}
+
+} // namespace
+} // namespace gpuvet::cli
+
+int main(int argc, char** argv) {
+  using namespace gpuvet::cli;
+  try {
+    const auto outcome = run(argc, argv);
+    if (outcome) {
+      return static_cast<int>(*outcome);
+    }
+    tell(outcome.error().message);
+  } catch (const std::bad_alloc&) {
+    std::fputs("gpuvet: out of memory\n", stderr);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "gpuvet: internal error: %s\n", error.what());
+  }
+  return static_cast<int>(Exit::usage);
+}

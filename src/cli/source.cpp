@@ -1,0 +1,33 @@
+#include "cli/source.hpp"
+
+#include "node/decode.hpp"
+#include "node/load.hpp"
+
+namespace gpuvet::cli {
+
+Options machine_options() {
+  return {{"--gpu", "SELECTOR", "Count a further device as a GPU, with no driver expected", true},
+          {"--timeout", "TIME", "Give up on whatever has not answered by then (default 10s)"},
+          {"--wake", "", "Read sleeping devices too, which wakes them"}};
+}
+
+Options source_options() {
+  return Options{{"--from", "PATH", "Read a file, a folder or - (stdin) in place of this machine", true}} +
+         machine_options();
+}
+
+Result<CollectOptions> collect_options(const Arguments& arguments) {
+  CollectOptions options{.wake = arguments.has("--wake"), .extra_gpus = arguments.all("--gpu")};
+  options.timeout = TRY(arguments.duration("--timeout", options.timeout));
+  return options;
+}
+
+Result<Node> load_node(const Arguments& arguments) {
+  const auto options = TRY(collect_options(arguments));
+  Node node = TRY(arguments.has("--from") ? load_files(arguments.all("--from"))
+                                          : load_machine(TRY(Root::from_environment()), options));
+  TRY(add_named_gpus(node, options.extra_gpus));
+  return node;
+}
+
+} // namespace gpuvet::cli

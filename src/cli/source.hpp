@@ -1,0 +1,18 @@
+#pragma once
+
+#include "cli/command.hpp"
+#include "evidence/collect.hpp"
+#include "node/node.hpp"
+
+namespace gpuvet::cli {
+
+// The options of every command that reads this machine: --gpu, --timeout and --wake.
+Options machine_options();
+// Those, and --from.
+Options source_options();
+
+Result<CollectOptions> collect_options(const Arguments& arguments);
+// The files given with --from, or else this machine.
+Result<Node> load_node(const Arguments& arguments);
+
+} // namespace gpuvet::cli

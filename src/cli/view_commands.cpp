@@ -1,0 +1,74 @@
+#include "cli/view_commands.hpp"
+
+#include "cli/console.hpp"
+#include "cli/source.hpp"
+#include "node/selector.hpp"
+#include "report/bars_report.hpp"
+#include "report/explain_report.hpp"
+#include "report/topology_report.hpp"
+
+namespace gpuvet::cli {
+namespace {
+
+// A view has no findings, so it names on stderr what it could not read.
+Result<Node> load_for_view(const Arguments& arguments) {
+  Node node = TRY(load_node(arguments));
+  for (const Gap& gap : node.gaps) {
+    tell(fmt::format("could not see {}: {}", gap.subject, gap.error.message));
+  }
+  return node;
+}
+
+Result<Exit> run_topo(const Arguments& arguments) {
+  const Node node = TRY(load_for_view(arguments));
+  TRY(print(arguments.format() == "json" ? topology_json(node)
+                                         : topology_text(node, output_style(arguments))));
+  return Exit::ok;
+}
+
+Result<Exit> run_route(const Arguments& arguments) {
+  const Node node = TRY(load_for_view(arguments));
+  const auto* from = TRY(select_one(node, arguments.text("A")));
+  const auto* to = TRY(select_one(node, arguments.text("B")));
+  if (from == to) {
+    return invalid("both selectors name {}; a route needs two devices", from->address);
+  }
+  const Pair pair = pair_between(node, *from, *to);
+  TRY(print(arguments.format() == "json" ? route_json(node, pair)
+                                         : route_text(node, pair, output_style(arguments))));
+  return Exit::ok;
+}
+
+Result<Exit> run_bars(const Arguments& arguments) {
+  const Node node = TRY(load_for_view(arguments));
+  TRY(print(arguments.format() == "json" ? bars_json(node) : bars_text(node, output_style(arguments))));
+  return Exit::ok;
+}
+
+Result<Exit> run_explain(const Arguments& arguments) {
+  const Topic* topic = arguments.has("ID") ? TRY(find_topic(arguments.text("ID"))) : nullptr;
+  const auto format = arguments.format();
+  TRY(print(format == "json"       ? explain_json(topic)
+            : format == "markdown" ? explain_markdown(topic)
+                                   : explain_text(topic, output_style(arguments))));
+  return Exit::ok;
+}
+
+} // namespace
+
+std::vector<Command> view_commands() {
+  const Options tree_options = source_options() + Options{{"-v,--verbose", "", "Show every function"}};
+  const Options ends{
+      {"A", "SELECTOR", "The sender: an address, vendor:device, gpuN or an interface", false, true},
+      {"B", "SELECTOR", "The receiver", false, true}};
+  return {{"topo", "Show the PCI tree and the route class of every pair", tree_options, run_topo},
+          {"route", "Follow the route between two devices, hop by hop", ends + source_options(), run_route},
+          {"bars", "Show the address map: windows, BARs and what each level needs", tree_options, run_bars},
+          {"explain",
+           "Print the manual of one finding, or list them all",
+           {{"ID", "FINDING", "A finding's id, such as acs-redirect"}},
+           run_explain,
+           {"text", "json", "markdown"}}};
+}
+
+} // namespace gpuvet::cli

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "node/node.hpp"
+#include "report/terminal.hpp"
+
+namespace gpuvet {
+
+// The address map: root windows, bridge windows and BARs, with what each level needs.
+std::string bars_text(const Node& node, Style style);
+std::string bars_json(const Node& node);
+
+} // namespace gpuvet

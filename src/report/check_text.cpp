@@ -1,0 +1,99 @@
+#include "report/check_report.hpp"
+#include "report/names.hpp"
+
+#include <algorithm>
+
+namespace gpuvet {
+namespace {
+
+constexpr std::size_t k_finding_indent = 9;
+constexpr std::size_t k_field_indent = 19;
+constexpr std::size_t k_most_evidence = 4;
+
+std::string gpu_census(const Node& node) {
+  std::vector<std::pair<std::string, int>> models;
+  for (const auto* gpu : node.gpus()) {
+    const auto name = model_name(*gpu);
+    const auto known = std::ranges::find(models, name, &decltype(models)::value_type::first);
+    ++(known == models.end() ? models.emplace_back(name, 0) : *known).second;
+  }
+  std::vector<std::string> parts;
+  parts.reserve(models.size());
+  for (const auto& [name, count] : models) {
+    parts.push_back(fmt::format("{} x {}", count, name));
+  }
+  return parts.empty() ? "none seen" : join(parts, ", ");
+}
+
+std::string tally(const Findings& findings, Gate gate) {
+  std::vector<std::string> parts;
+  for (const auto& [severity, noun] : {std::pair{Severity::fail, "failure"},
+                                       {Severity::unknown, "open question"},
+                                       {Severity::warn, "warning"},
+                                       {Severity::info, "note"}}) {
+    const auto count = std::ranges::count_if(
+        findings, [&](const Finding& f) { return f.gate == gate && f.severity == severity; });
+    if (count != 0) {
+      parts.push_back(count_of(static_cast<std::size_t>(count), noun));
+    }
+  }
+  return join(parts, ", ");
+}
+
+void put_details(Page& page, const Finding& finding) {
+  const auto field = [&](std::string_view name, std::string_view text, Ink ink = Ink::plain) {
+    page.paragraph(text, {std::string(k_finding_indent, ' ').append(name), Ink::dim}, k_field_indent, ink);
+  };
+  field("expected", finding.expected);
+  field("observed", finding.observed);
+  const auto& evidence = finding.evidence;
+  const std::size_t shown =
+      page.style().verbose || evidence.size() <= k_most_evidence + 1 ? evidence.size() : k_most_evidence;
+  for (std::size_t i = 0; i < shown; ++i) {
+    field(i == 0 ? "evidence" : "", evidence[i]);
+  }
+  if (shown < evidence.size()) {
+    field("", fmt::format("and {} more, with --verbose", evidence.size() - shown), Ink::dim);
+  }
+  field("fix", finding.advice, Ink::bold);
+}
+
+} // namespace
+
+void put_findings(Page& page, const Findings& findings) {
+  bool after_brief = false;
+  for (const Finding& finding : findings) {
+    const bool brief = finding.severity == Severity::info && !page.style().verbose;
+    if (!brief || !after_brief) {
+      page.blank_line();
+    }
+    after_brief = brief;
+    page.paragraph(fmt::format("{}: {}", finding.id, finding.summary),
+                   {to_string(finding.severity), ink_of(finding.severity)}, k_finding_indent);
+    if (!brief) {
+      put_details(page, finding);
+    }
+  }
+}
+
+std::string check_text(const Node& node, const Verdict& verdict, Style style) {
+  Page page(style);
+  put_heading(page, node);
+  page.paragraph(gpu_census(node), "GPUs:", 6);
+  page.blank_line();
+  std::vector<Row> gates;
+  for (const Gate gate : k_gates) {
+    const Status status = verdict.status(gate);
+    gates.push_back({to_string(gate), {to_string(status), ink_of(status)}, tally(verdict.findings(), gate)});
+  }
+  page.table(gates, 2);
+  put_findings(page, verdict.findings());
+  if (!verdict.findings().empty()) {
+    page.blank_line();
+    page.line(
+        {fmt::format("More on each finding: gpuvet explain {}", verdict.findings().front().id), Ink::dim});
+  }
+  return page.str();
+}
+
+} // namespace gpuvet

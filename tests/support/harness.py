@@ -1,0 +1,122 @@
+"""Runs the built binary. Every JSON document that a test reads is checked against its schema."""
+
+import functools
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import jsonschema
+import pytest
+
+PROJECT = Path(__file__).parents[2]
+BUILD = Path(os.environ.setdefault("GPUVET_BUILD", str(PROJECT / "build/release"))).resolve()
+BINARY = BUILD / "gpuvet"
+CORPUS = PROJECT.parent / "shared/corpus"
+
+needs_corpus = pytest.mark.skipif(not CORPUS.is_dir(), reason="the corpus is not beside the project")
+
+
+@functools.cache
+def validator(kind):
+    store = {path.name: json.loads(path.read_text()) for path in (PROJECT / "schemas").glob("*.json")}
+    schema = store[f"{kind}.schema.json"]
+    return jsonschema.Draft7Validator(schema, resolver=jsonschema.RefResolver("", schema, store=store))
+
+
+@functools.cache
+def documented_findings():
+    lines = (PROJECT / "docs/findings.md").read_text().splitlines()
+    return {line.removeprefix("### ") for line in lines if line.startswith("### ")}
+
+
+def load_document(text):
+    document = json.loads(text)
+    validator(document["schema"].removeprefix("gpuvet.").split("/")[0]).validate(document)
+    for finding in document.get("findings", []):
+        assert finding["id"] in documented_findings()
+    return document
+
+
+class Outcome:
+    def __init__(self, code, out, err=""):
+        self.code, self.out, self.err = code, out, err
+
+    def __repr__(self):
+        return f"exit {self.code}\n{self.out}{self.err}"
+
+    @functools.cached_property
+    def json(self):
+        assert self.out, self
+        return load_document(self.out)
+
+    def all(self, finding_id):
+        return [finding for finding in self.json["findings"] if finding["id"] == finding_id]
+
+    def one(self, finding_id):
+        found = self.all(finding_id)
+        assert len(found) == 1, self
+        return found[0]
+
+    def alarms(self, gate=None):
+        """The severity of each finding that is more than a note, by id."""
+        return {
+            finding["id"]: finding["severity"]
+            for finding in reversed(self.json["findings"])
+            if finding["severity"] != "info" and gate in (None, finding["gate"])
+        }
+
+    def device(self, address):
+        return next(device for device in self.json["devices"] if device["bdf"].endswith(address))
+
+
+def environment(root=None, **more):
+    # A sanitizer's report must not look like one of gpuvet's own exit codes.
+    variables = {**os.environ, "ASAN_OPTIONS": "exitcode=99", "UBSAN_OPTIONS": "exitcode=99", **more}
+    variables.pop("GPUVET_ROOT", None)
+    return variables if root is None else {**variables, "GPUVET_ROOT": str(root)}
+
+
+def run(*arguments, root=None, stdin=b"", env=None, timeout=120):
+    process = subprocess.run(
+        [BINARY, *map(str, arguments)],
+        input=stdin.encode() if isinstance(stdin, str) else stdin,
+        env=environment(root, **(env or {})),
+        capture_output=True,
+        timeout=timeout,
+    )
+    outcome = Outcome(process.returncode, process.stdout.decode(), process.stderr.decode())
+    assert 0 <= outcome.code <= 5, outcome
+    return outcome
+
+
+def run_json(*arguments, **options):
+    return run(*arguments, "--format", "json", **options)
+
+
+def check_text(text, *arguments):
+    return run_json("check", "--from", "-", *arguments, stdin=text)
+
+
+class Machine:
+    """A simulated server."""
+
+    def __init__(self, root):
+        self.root = root
+
+    def run(self, *arguments, **options):
+        return run(*arguments, root=self.root, **options)
+
+    def json(self, *arguments, **options):
+        return run_json(*arguments, root=self.root, **options)
+
+    def check(self, *arguments):
+        return self.json("check", *arguments)
+
+    def lspci(self, *options):
+        command = ["lspci", "-A", "linux-sysfs", "-O", f"sysfs.path={self.root}/sys/bus/pci", *options]
+        return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+
+    def dmesg(self):
+        records = (self.root / "dev/kmsg").read_text().splitlines()
+        return "".join(f"[    1.000000] {line.split(';', 1)[1]}\n" for line in records if line[0] != " ")
