@@ -13,3 +13,9 @@ function(gpuvet_simulated_library folder name version)
 endfunction()
 
 gpuvet_simulated_library(nvml nvidia-ml 1)
+
+file(GLOB simulators CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(simulator IN LISTS simulators)
+  get_filename_component(folder ${simulator} DIRECTORY)
+  add_subdirectory(${folder})
+endforeach()

@@ -1,5 +1,9 @@
+#include "cli/active_commands.hpp"
+#include "cli/change_commands.hpp"
 #include "cli/check_command.hpp"
 #include "cli/command.hpp"
+#include "cli/mig_commands.hpp"
+#include "cli/probe_commands.hpp"
 #include "cli/view_commands.hpp"
 
 namespace gpuvet::cli {
@@ -9,6 +13,10 @@ std::vector<Command> all_commands() {
   for (const auto group : {
            check_commands,
            view_commands,
+           active_commands,
+           probe_commands,
+           mig_commands,
+           change_commands,
        }) {
     const auto more = group();
     commands.insert(commands.end(), more.begin(), more.end());

@@ -1,5 +1,6 @@
 #include "evidence/collect.hpp"
 
+#include "evidence/collect_nvml.hpp"
 #include "evidence/paths.hpp"
 
 #include <algorithm>
@@ -9,17 +10,32 @@ namespace {
 
 // No healthy sysfs read takes this long, even one that wakes a device.
 constexpr Duration k_longest_read{2000};
+constexpr Duration k_clean_up{700};
+
+Reading as_reading(const Result<>& outcome) {
+  return outcome ? Reading("") : Failure(outcome.error());
+}
 
 } // namespace
 
 Evidence collect(const Root& root, const CollectOptions& options) {
+  const auto start = std::chrono::steady_clock::now();
   Evidence evidence;
   const Deadline deadline{options.timeout, std::min(k_longest_read, options.timeout / 4)};
   const auto outcome = gather(root, evidence, deadline, AfterStall::resume, [&](Recorder& recorder) {
     collect_host(recorder);
     collect_pci(recorder, options);
+    collect_nvidia_files(recorder);
   });
-  evidence.put(paths::k_collected, outcome ? Reading("") : Failure(outcome.error()));
+  evidence.put(paths::k_collected, as_reading(outcome));
+  // NVML would load the module, and looking must change nothing.
+  if (evidence.get(paths::k_nvidia_version)) {
+    const auto left = options.timeout - std::chrono::ceil<Duration>(std::chrono::steady_clock::now() - start);
+    // Ending a hung worker takes a moment too.
+    const Duration allowed = std::max(left - std::min(k_clean_up, options.timeout / 10), options.timeout / 4);
+    evidence.put(paths::k_nvml_collected,
+                 as_reading(gather(root, evidence, {allowed}, AfterStall::stop, collect_nvml)));
+  }
   return evidence;
 }
 

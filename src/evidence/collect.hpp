@@ -18,6 +18,7 @@ Evidence collect(const Root& root, const CollectOptions& options);
 
 // The parts of `collect`; each runs in a worker.
 void collect_host(Recorder& recorder);
+void collect_nvidia_files(Recorder& recorder);
 void collect_pci(Recorder& recorder, const CollectOptions& options);
 
 } // namespace gpuvet

@@ -14,7 +14,12 @@ constexpr const char* k_iommu_groups = "/sys/kernel/iommu_groups";
 constexpr const char* k_dmi = "/sys/class/dmi/id";
 constexpr const char* k_kernel_log = "/dev/kmsg";
 
-// An error when the collector did not reach its end.
+constexpr const char* k_nvidia_version = "/proc/driver/nvidia/version";
+constexpr const char* k_nvidia_params = "/proc/driver/nvidia/params";
+constexpr const char* k_nvidia_gpus = "/proc/driver/nvidia/gpus";
+
+// Each is an error when its collector did not reach its end.
+constexpr const char* k_nvml_collected = "/nvml/.collected";
 constexpr const char* k_collected = "/.collected";
 
 // These are gpuvet's own readings, in a device's folder.

@@ -5,6 +5,10 @@ namespace gpuvet {
 std::vector<Chapter> catalogue() {
   return {
       {"Platform gate", platform_topics()},
+      {"Runtime gate", runtime_topics()},
+      {"Application gate", application_topics()},
+      {"MIG", mig_topics()},
+      {"Changes", change_topics()},
   };
 }
 

@@ -26,6 +26,7 @@ Node decode_evidence(const Evidence& evidence, Source source) {
   node.log = decode_kmsg(evidence.get(paths::k_kernel_log));
   decode_sysfs(evidence, node);
   decode_host(evidence, node);
+  node.mig = decode_mig(evidence);
   complete_node(node);
   return node;
 }

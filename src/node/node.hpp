@@ -1,6 +1,8 @@
 #pragma once
 
 #include "node/log/kernel_log.hpp"
+#include "node/measurements.hpp"
+#include "node/mig_state.hpp"
 #include "pci/route.hpp"
 
 #include <optional>
@@ -52,6 +54,8 @@ struct Node {
   std::vector<pci::Address> named_gpus; // counted as GPUs on request, with no driver expected
 
   Result<KernelLog> log = failure(Error::Kind::not_collected, "not in the input");
+  MigState mig;
+  Measurements measurements;
   std::string iomem;
   std::vector<Gap> gaps;
 

@@ -26,8 +26,7 @@ def validator(kind):
 
 @functools.cache
 def documented_findings():
-    lines = (PROJECT / "docs/findings.md").read_text().splitlines()
-    return {line.removeprefix("### ") for line in lines if line.startswith("### ")}
+    return {topic["id"] for topic in json.loads(run_json("explain").out)["topics"]}
 
 
 def load_document(text):

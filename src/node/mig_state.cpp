@@ -1,0 +1,9 @@
+#include "node/mig_state.hpp"
+
+namespace gpuvet {
+
+MigState decode_mig(const Evidence& /*evidence*/) {
+  return {};
+}
+
+} // namespace gpuvet
