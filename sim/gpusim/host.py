@@ -1,5 +1,6 @@
 """Writes what is not PCI: the processor, firmware tables, the kernel's identity and the memory map."""
 
+from . import kernel
 from .device import Device, Span
 from .machine import CORES_PER_NODE, Machine
 from .writer import Writer
@@ -107,9 +108,7 @@ def write(machine: Machine, out: Writer) -> None:
     out.attributes("/proc", {"cmdline": command_line(machine), "version": kernel_banner(machine)})
     out.attributes("/proc/sys/kernel", {"osrelease": machine["kernel"], "hostname": machine["hostname"]})
     out.attributes("/proc/sys/kernel/random", {"boot_id": machine["boot_id"]})
-    out.file("/proc/modules", "".join(f"{name} 65536 0 - Live 0x{0:016x}\n" for name in machine.modules))
-    for name in machine.modules:
-        out.attributes(f"/sys/module/{name}", {"initstate": "live"})
+    kernel.write(machine, out)
     modes = " ".join(f"[{mode}]" if mode == machine["lockdown"] else mode for mode in LOCKDOWN_MODES)
     out.attributes("/sys/kernel/security", {"lockdown": modes})
     out.folder("/etc/modprobe.d")

@@ -1,9 +1,10 @@
 """Writes /sys for the PCI tree."""
 
 import collections
+import struct
 from typing import Optional
 
-from .config_space import config_space, supported_sizes
+from .config_space import EXPRESS_OFFSET, config_space, supported_sizes
 from .description import DescriptionError
 from .device import Bar, Device, RootBus, Span
 from .machine import Machine
@@ -23,6 +24,7 @@ AER_FILES = [
     ("nonfatal", "NONFATAL", UNCORRECTABLE),
     ("fatal", "FATAL", UNCORRECTABLE),
 ]
+MSIX_OFFSET, VECTORS_PER_VF = 0xA0, 12
 IOMMU_UNITS = {"intel": "dmar0", "amd": "ivhd0", "grace": "smmu3.0x0000000005000000"}
 
 
@@ -73,6 +75,19 @@ def aer_attributes(device: Device) -> dict[str, object]:
     return attributes
 
 
+def shares_vectors(device: Optional[Device]) -> bool:
+    """Only mlx5 lets the host deal out MSI-X vectors among the VFs."""
+    return device is not None and device["driver"] == "mlx5_core"
+
+
+def device_config(device: Device) -> bytes:
+    config = bytearray(config_space(device))
+    if shares_vectors(device.physical_function) and not device["lost"]:
+        config[EXPRESS_OFFSET + 1] = MSIX_OFFSET
+        struct.pack_into("<BxHII", config, MSIX_OFFSET, 0x11, VECTORS_PER_VF - 1, 0x2000, 0x3000)
+    return bytes(config)
+
+
 def sriov_attributes(device: Device) -> dict[str, object]:
     sriov = device["sriov"]
     return {
@@ -82,7 +97,7 @@ def sriov_attributes(device: Device) -> dict[str, object]:
         "sriov_stride": 1,
         "sriov_vf_device": f"{sriov.get('vf_device', device.product):x}",
         "sriov_drivers_autoprobe": int(sriov.get("autoprobe", True)),
-        "sriov_vf_total_msix": 0,
+        "sriov_vf_total_msix": VECTORS_PER_VF * sriov.get("total", 1) if shares_vectors(device) else 0,
     }
 
 
@@ -110,6 +125,10 @@ def device_attributes(machine: Machine, device: Device) -> dict[str, object]:
         attributes |= aer_attributes(device)
     if device["sriov"]:
         attributes |= sriov_attributes(device)
+    if device["type"] != "pci" and not device.is_bridge:
+        attributes["reset"] = ""
+    if device.physical_function:
+        attributes["sriov_vf_msix_count"] = ""
     for index, bitmap in supported_sizes(device).items():
         attributes[f"resource{index}_resize"] = f"{bitmap:016x}"
     return attributes
@@ -195,7 +214,7 @@ def write(machine: Machine, out: Writer) -> None:
     for root in machine.roots:
         for device in root.walk():
             folder = folder_of(root, device)
-            out.file(f"{folder}/config", config_space(device)[:64 if machine["unprivileged"] else None])
+            out.file(f"{folder}/config", device_config(device)[:64 if machine["unprivileged"] else None])
             out.attributes(folder, device_attributes(machine, device))
             write_links(out, folder, device)
             write_interfaces(out, folder, device, counts)
