@@ -13,4 +13,6 @@ function(gpuvet_find_library target name header)
 endfunction()
 
 gpuvet_find_library(vendor::zlib z zlib.h)
+gpuvet_find_library(vendor::md md sha2.h)
+gpuvet_find_library(vendor::xml pugixml pugixml.hpp)
 gpuvet_find_library(vendor::yaml yaml-cpp yaml-cpp/yaml.h)

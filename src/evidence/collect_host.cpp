@@ -42,8 +42,8 @@ void collect_host(Recorder& recorder) {
   recorder.list("/run/secrets/kubernetes.io");
   // The first processor says all that is needed, and the kernel works for each one that is read.
   recorder.file("/proc/cpuinfo", 4096);
-  for (const char* name :
-       {"sys_vendor", "product_name", "board_vendor", "board_name", "bios_version", "bios_date"}) {
+  for (const char* name : {"sys_vendor", "product_name", "board_vendor", "board_name", "bios_version",
+                           "bios_date", "board_version", "product_serial"}) {
     recorder.file(fmt::format("{}/{}", paths::k_dmi, name));
   }
   recorder.record(paths::k_kernel_log, [&] { return read_kernel_log(recorder.root()); });

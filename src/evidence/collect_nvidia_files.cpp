@@ -7,10 +7,9 @@ namespace gpuvet {
 void collect_nvidia_files(Recorder& recorder) {
   if (!recorder.file(paths::k_nvidia_version).empty()) {
     recorder.file(paths::k_nvidia_params);
-    recorder.list(paths::k_nvidia_gpus);
+    recorder.list(paths::k_persistence_daemon);
   }
-  for (const char* folder : {"/etc/modprobe.d", "/run/modprobe.d", "/usr/local/lib/modprobe.d",
-                             "/usr/lib/modprobe.d", "/lib/modprobe.d"}) {
+  for (const char* folder : paths::k_modprobe_folders) {
     for (const auto& name : recorder.list(folder)) {
       if (name.ends_with(".conf")) {
         recorder.file(fmt::format("{}/{}", folder, name));

@@ -144,10 +144,14 @@ private:
   void read_endpoint(const pci::Function& function) {
     file(function, "numa_node");
     if (function.role == Role::nic) {
-      m_recorder.list(paths::device(function.address, "net"));
+      for (const auto& name : m_recorder.list(paths::device(function.address, "net"))) {
+        file(function, "net/" + name + "/address");
+      }
       m_recorder.list(paths::device(function.address, "infiniband"));
     } else if (function.role == Role::nvme) {
-      m_recorder.list(paths::device(function.address, "nvme"));
+      for (const auto& name : m_recorder.list(paths::device(function.address, "nvme"))) {
+        file(function, "nvme/" + name + "/serial");
+      }
     } else if (function.vendor == pci::k_vendor_amd_gpu) {
       file(function, "mem_info_vram_total");
     }

@@ -16,7 +16,11 @@ constexpr const char* k_kernel_log = "/dev/kmsg";
 
 constexpr const char* k_nvidia_version = "/proc/driver/nvidia/version";
 constexpr const char* k_nvidia_params = "/proc/driver/nvidia/params";
-constexpr const char* k_nvidia_gpus = "/proc/driver/nvidia/gpus";
+constexpr const char* k_persistence_daemon = "/run/nvidia-persistenced";
+// In modprobe's order of precedence.
+constexpr const char* k_modprobe_folders[] = {"/etc/modprobe.d", "/run/modprobe.d",
+                                              "/usr/local/lib/modprobe.d", "/usr/lib/modprobe.d",
+                                              "/lib/modprobe.d"};
 
 // Each is an error when its collector did not reach its end.
 constexpr const char* k_nvml_collected = "/nvml/.collected";

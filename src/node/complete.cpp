@@ -1,4 +1,5 @@
 #include "node/decode.hpp"
+#include "node/driver/decode_driver.hpp"
 #include "node/missing_bars.hpp"
 #include "node/selector.hpp"
 #include "pci/roles.hpp"
@@ -68,9 +69,10 @@ void fill_devices_from_log(Node& node) {
       added.bars_from_log = true;
     }
   }
+  const bool whole = log.has_start && log.boot_finished && !log.devices.root_windows.empty();
+  node.inventory_confirmed = node.inventory_confirmed || whole;
   if (node.inventory != Inventory::complete) {
     add_devices_named_in_events(node);
-    const bool whole = log.has_start && log.boot_finished && !log.devices.root_windows.empty();
     node.inventory = whole ? Inventory::complete : node.inventory;
   }
   if (node.inventory == Inventory::none && !node.tree.functions.empty()) {
@@ -155,7 +157,9 @@ void settle_host_role(Node& node) {
     return std::ranges::any_of(node.tree.functions, [&](const auto& entry) { return matches(entry.second); });
   };
   HostRole& role = node.host.role;
-  if (role == HostRole::unknown && any(is_emulated)) {
+  // Arm has no hypervisor flag, and plain emulation hides it, so the firmware's names tell there.
+  if ((role == HostRole::unknown && any(is_emulated)) ||
+      contains_any(node.host.model, {"QEMU", "KVM", "VMware", "Virtual Machine", "HVM domU", "VirtualBox"})) {
     role = HostRole::guest;
   }
   if (role != HostRole::guest &&
@@ -164,6 +168,19 @@ void settle_host_role(Node& node) {
   }
   if (node.host.in_container && (role == HostRole::unknown || role == HostRole::bare_metal)) {
     role = HostRole::container;
+  }
+}
+
+// Everything below a root bus is on one NUMA node, so a paste need show it for only one device there.
+void share_numa_nodes(pci::Tree& tree) {
+  std::map<pci::Bus, std::optional<int>> by_root;
+  for (int pass = 0; pass < 2; ++pass) {
+    for (auto& [address, function] : tree.functions) {
+      if (const auto root = tree.root_bus(function)) {
+        fill(by_root[*root], function.numa_node);
+        fill(function.numa_node, by_root[*root]);
+      }
+    }
   }
 }
 
@@ -182,7 +199,9 @@ void complete_node(Node& node) {
   }
   pci::assign_roles(node.tree);
   node.tree.link_by_bus_numbers();
+  join_driver_to_bus(node);
   node.tree.infer_port_types();
+  share_numa_nodes(node.tree);
   number_gpus(node.tree);
   settle_iommu_modes(node);
   settle_host_role(node);

@@ -1,6 +1,7 @@
 #include "node/decode.hpp"
 
 #include "evidence/paths.hpp"
+#include "node/driver/decode_driver.hpp"
 #include "node/log/log_reader.hpp"
 
 namespace gpuvet {
@@ -21,11 +22,13 @@ Result<KernelLog> decode_kmsg(const Reading& records) {
 
 } // namespace
 
-Node decode_evidence(const Evidence& evidence, Source source) {
-  Node node{.source = source};
+Node decode_evidence(Evidence collected, Source source) {
+  Node node{.source = source, .evidence = std::make_shared<Evidence>(std::move(collected))};
+  const Evidence& evidence = *node.evidence;
   node.log = decode_kmsg(evidence.get(paths::k_kernel_log));
   decode_sysfs(evidence, node);
   decode_host(evidence, node);
+  decode_driver(evidence, node);
   node.mig = decode_mig(evidence);
   complete_node(node);
   return node;

@@ -6,7 +6,7 @@
 namespace gpuvet {
 
 // The model of a live machine or its bundle.
-Node decode_evidence(const Evidence& evidence, Source source);
+Node decode_evidence(Evidence collected, Source source);
 
 // The steps, which pasted text shares: a bug report holds copies of some of the same files.
 void decode_sysfs(const Evidence& evidence, Node& node);

@@ -40,15 +40,13 @@ bool runs_guests(const Evidence& evidence) {
   });
 }
 
-HostRole decode_role(const Evidence& evidence, const Host& host) {
+HostRole decode_role(const Evidence& evidence) {
   if (contains(evidence.text("/proc/xen/capabilities"), "control_d")) {
     return HostRole::hypervisor;
   }
   const auto cpuinfo = evidence.text("/proc/cpuinfo");
   const auto flags = split_words(before(after(cpuinfo, "\nflags").value_or(""), "\n"));
-  // Arm has no such flag, so the firmware's names tell there.
-  if (std::ranges::count(flags, "hypervisor") != 0 ||
-      contains_any(host.model, {"QEMU", "KVM", "VMware", "Virtual Machine", "HVM domU", "VirtualBox"})) {
+  if (std::ranges::count(flags, "hypervisor") != 0) {
     return HostRole::guest;
   }
   if (runs_guests(evidence)) {
@@ -85,7 +83,9 @@ void decode_host(const Evidence& evidence, Node& node) {
   host.in_container = evidence.get("/.dockerenv") || evidence.get("/run/.containerenv") ||
                       evidence.get("/run/systemd/container") ||
                       evidence.get(Evidence::list_key("/run/secrets/kubernetes.io"));
-  host.role = decode_role(evidence, host);
+  host.role = decode_role(evidence);
+  host.serial = evidence.text(fmt::format("{}/product_serial", paths::k_dmi));
+  host.board_revision = evidence.text(fmt::format("{}/board_version", paths::k_dmi));
 
   node.iomem = evidence.get("/proc/iomem").value_or("");
   decode_root_windows(node.iomem, node.tree);

@@ -66,6 +66,10 @@ public:
     read_vf_bars(lines);
     read_link_files();
     read_error_counts();
+    // Many drives give every unit one PCIe serial number.
+    for (const auto& name : m_evidence.list(path("nvme"))) {
+      m_function.serial = m_evidence.text(path("nvme/" + name + "/serial"));
+    }
   }
 
 private:
@@ -93,6 +97,10 @@ private:
     for (const char* kind : {"infiniband", "net", "nvme"}) {
       const auto names = m_evidence.list(path(kind));
       m_function.interfaces.insert(m_function.interfaces.end(), names.begin(), names.end());
+    }
+    for (const auto& name : m_evidence.list(path("net"))) {
+      m_function.mac =
+          m_function.mac.empty() ? m_evidence.text(path("net/" + name + "/address")) : m_function.mac;
     }
     m_function.rdma = !m_evidence.list(path("infiniband")).empty();
   }
@@ -220,7 +228,7 @@ void decode_sysfs(const Evidence& evidence, Node& node) {
     return;
   }
   node.inventory = Inventory::complete;
-  node.listed = true;
+  node.listed = node.inventory_confirmed = true;
   for (const auto& name : evidence.list(paths::k_pci_devices)) {
     const auto address = pci::parse_address(name);
     if (!address) {

@@ -13,7 +13,8 @@ namespace {
 
 constexpr std::size_t k_largest_input = 512 * k_mib;
 constexpr int k_deepest_folder = 4;
-constexpr std::string_view k_known_forms = "lspci output, a kernel log or nvidia-bug-report.log";
+constexpr std::string_view k_known_forms =
+    "a bundle, lspci or nvidia-smi output, a kernel log or nvidia-bug-report.log";
 
 Result<std::string> unpack(const std::string& name, std::string bytes, PasteReader& reader) {
   if (!is_gzip(bytes)) {

@@ -1,10 +1,12 @@
 #pragma once
 
+#include "node/driver/driver.hpp"
 #include "node/log/kernel_log.hpp"
 #include "node/measurements.hpp"
 #include "node/mig_state.hpp"
 #include "pci/route.hpp"
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -26,6 +28,8 @@ struct Host {
   std::string bios;
   std::string kernel;
   std::string boot_id;
+  std::string serial;
+  std::string board_revision;
   std::optional<std::string> command_line;
   std::string lockdown;
   HostRole role = HostRole::unknown;
@@ -49,15 +53,19 @@ struct Node {
 
   pci::Tree tree;
   Inventory inventory = Inventory::none;
+  bool inventory_confirmed = false;     // A plain listing can be cut at any line without a trace.
   bool listed = false;                  // The devices come from sysfs or lspci, not from the log alone.
   bool iommu_inferred = false;          // IOMMU modes come from the log or the command line.
   std::vector<pci::Address> named_gpus; // counted as GPUs on request, with no driver expected
 
   Result<KernelLog> log = failure(Error::Kind::not_collected, "not in the input");
+  Driver driver;
   MigState mig;
   Measurements measurements;
   std::string iomem;
   std::vector<Gap> gaps;
+  std::map<std::string, std::string> firmware_settings;
+  std::shared_ptr<const Evidence> evidence; // null for pasted text
 
   pci::Functions gpus() const { return tree.with_role(pci::Role::gpu); }
   pci::Functions nics() const { return tree.with_role(pci::Role::nic); }

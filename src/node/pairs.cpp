@@ -17,9 +17,14 @@ Pair pair_of(const Node& node, const pci::Function& from, const pci::Function& t
   Pair pair{.route = pci::trace_route(node.tree, from, to)};
   if (!is_nvidia_gpu(from) || !is_nvidia_gpu(to)) {
     pair.nvlinks = 0;
+  } else if (const DriverPair* known = node.driver.pair_of(from.address, to.address);
+             known != nullptr && known->nvlinks) {
+    pair.nvlinks = known->nvlinks;
+    pair.over_nvlink = *known->nvlinks != 0;
   } else {
     pair.over_nvlink = has_nvswitch && on_nvswitch_board(from) && on_nvswitch_board(to);
   }
+  pair.driver = node.driver.pair_of(from.address, to.address);
   return pair;
 }
 

@@ -9,6 +9,7 @@ struct Pair {
   pci::Route route;
   std::optional<int> nvlinks; // nothing when only the driver could tell
   bool over_nvlink = false;
+  const DriverPair* driver = nullptr;
 
   bool between_gpus() const { return route.from->role == pci::Role::gpu && route.to->role == pci::Role::gpu; }
   // True when peer traffic would cross PCIe here: not over NVLink, and not to a NIC that has no RDMA.

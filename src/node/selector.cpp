@@ -11,6 +11,7 @@ bool selects(std::string_view selector, const pci::Function& function) {
   return pci::parse_address(selector) == function.address ||
          (function.id() && pci::parse_device_id(selector) == function.id()) ||
          (index && function.gpu_index && std::cmp_equal(*index, *function.gpu_index)) ||
+         (!function.uuid.empty() && lower == to_lower(function.uuid)) ||
          std::ranges::count(function.interfaces, selector) != 0;
 }
 
@@ -24,9 +25,10 @@ Result<pci::Functions> select_all(const Node& node, std::string_view selector) {
     }
   }
   if (matches.empty()) {
-    return invalid("no device matches '{}' (the machine has {}); give a PCI address, vendor:device, gpuN or "
-                   "an interface name, as `gpuvet topo` lists them",
-                   selector, count_of(node.gpus().size(), "GPU"));
+    return invalid(
+        "no device matches '{}' (the machine has {}); give a PCI address, vendor:device, a UUID, gpuN or "
+        "an interface name, as `gpuvet topo` lists them",
+        selector, count_of(node.gpus().size(), "GPU"));
   }
   return matches;
 }

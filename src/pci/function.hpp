@@ -136,6 +136,8 @@ struct Function {
 
   std::string slot;
   std::string serial;
+  std::string uuid; // a GPU's
+  std::string mac;  // a NIC's first
   std::optional<int> numa_node;
   std::optional<std::string> driver; // empty: none is bound
   std::vector<std::string> interfaces;

@@ -12,8 +12,16 @@ constexpr std::size_t k_most_evidence = 4;
 
 std::string gpu_census(const Node& node) {
   std::vector<std::pair<std::string, int>> models;
+  std::vector<std::string> names;
   for (const auto* gpu : node.gpus()) {
-    const auto name = model_name(*gpu);
+    names.push_back(model_name(*gpu));
+  }
+  if (names.empty()) { // Some of nvidia-smi's output has no addresses.
+    for (const auto& [index, gpu] : node.driver.gpus) {
+      names.push_back(gpu.name.empty() ? "NVIDIA" : gpu.name);
+    }
+  }
+  for (const auto& name : names) {
     const auto known = std::ranges::find(models, name, &decltype(models)::value_type::first);
     ++(known == models.end() ? models.emplace_back(name, 0) : *known).second;
   }

@@ -13,9 +13,11 @@ std::string model_name(const pci::Function& function) {
                                               {", Inc.", ""}}) {
     name = replace_all(name, long_form, short_form);
   }
-  const bool has_no_name = name.empty() || contains(name, " Device") || name.starts_with("Device");
+  const bool has_no_name = name.empty() || name.ends_with(" Device") ||
+                           (name.size() > 12 && name.substr(name.size() - 12, 8) == " Device ") ||
+                           name.starts_with("Device");
   const std::string maker(before(name, " "));
-  if (has_no_name && function.id()) {
+  if (has_no_name && function.id() && name.size() < 24) {
     return std::string(
         trim(fmt::format("{} {}", name.starts_with("Device") ? "" : maker, function.id()->str())));
   }

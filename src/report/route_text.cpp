@@ -72,6 +72,13 @@ std::string route_text(const Node& node, const Pair& pair, Style style) {
         {"NVLink", fmt::format("{} the pair's traffic, in place of this route",
                                pair.nvlinks ? count_of(*pair.nvlinks, "link") + " carry" : "carries")});
   }
+  const DriverPair said = pair.driver != nullptr ? *pair.driver : DriverPair{};
+  for (const auto& [kind, status] :
+       {std::pair{"P2P read", said.read}, {"P2P write", said.write}, {"atomics", said.atomics}}) {
+    if (status) {
+      facts.push_back({kind, fmt::format("{}: {}", to_string(*status), in_words(*status))});
+    }
+  }
   const auto ports = join(pci::to_strings(pci::addresses_of(route.redirects)), ", ");
   facts.push_back({"redirects", !ports.empty()                       ? ports
                                 : route.kind && route.unread.empty() ? "none"

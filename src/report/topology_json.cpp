@@ -54,6 +54,7 @@ Json device_json(const Function& function) {
             {"parent", or_null(function.parent)},
             {"name", or_null(function.name)},
             {"gpu_index", or_null(function.gpu_index)},
+            {"uuid", or_null(function.uuid)},
             {"slot", or_null(function.slot)},
             {"numa_node", or_null(function.numa_node)},
             {"driver", or_null(function.driver)},
@@ -72,6 +73,16 @@ Json device_json(const Function& function) {
   return json;
 }
 
+Json p2p_json(const DriverPair* pair) {
+  const auto code = [](const std::optional<P2pStatus>& status) {
+    return status ? Json(to_string(*status)) : Json();
+  };
+  return pair == nullptr ? Json()
+                         : Json{{"read", code(pair->read)},
+                                {"write", code(pair->write)},
+                                {"atomics", code(pair->atomics)}};
+}
+
 Json pair_json(const Pair& pair) {
   const pci::Route& route = pair.route;
   pci::Functions hops = route.up;
@@ -85,6 +96,7 @@ Json pair_json(const Pair& pair) {
           {"class", route.kind ? Json(to_string(*route.kind)) : Json()},
           {"nvlinks", or_null(pair.nvlinks)},
           {"over_nvlink", pair.over_nvlink},
+          {"p2p", p2p_json(pair.driver)},
           {"redirects", addresses_json(route.redirects)},
           {"redirects_known", route.kind && route.unread.empty()},
           {"hops", addresses_json(hops)},

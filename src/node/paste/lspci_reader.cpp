@@ -73,6 +73,11 @@ Result<bool> LspciReader::read(std::string_view raw, std::string_view line) {
   if (m_block && (after_blank || m_block->saw_last_line())) {
     end_block();
   }
+  if (line.starts_with("ACSCtl:")) {
+    ++m_stray_acs_lines;
+    m_stray_redirects += contains_any(line, {"ReqRedir+", "CmpltRedir+", "EgressCtrl+"}) ? 1 : 0;
+    return true;
+  }
   return m_tree_reader.read(raw);
 }
 
@@ -142,6 +147,12 @@ std::optional<pci::Address> LspciReader::bridge_to_unlisted_device() const {
 
 void LspciReader::finish() {
   pci::Tree& tree = m_node.tree;
+  if (m_stray_acs_lines != 0) {
+    m_node.gaps.push_back(
+        {"which ports the ACSCtl lines belong to",
+         {Error::Kind::not_collected, fmt::format("{} of {} redirect, and grep dropped their addresses",
+                                                  m_stray_redirects, m_stray_acs_lines)}});
+  }
   if (tree.functions.empty()) {
     return;
   }
@@ -154,8 +165,12 @@ void LspciReader::finish() {
   }
   // A listing filtered with -s, -d or grep rarely keeps the very first function.
   const pci::Address& first = tree.functions.begin()->first;
+  const pci::Role first_role = pci::role_of(tree.functions.begin()->second);
+  const auto is_endpoint = [](const auto& entry) { return entry.second.class_code.value_or(0) >> 8 != 0x06; };
   const bool from_start = first.bus.number == 0 && first.device == 0 && tree.functions.size() > 1 &&
-                          tree.functions.begin()->second.class_code.value_or(0) >> 8 == 0x06;
+                          (first_role == pci::Role::other || first_role == pci::Role::bridge) &&
+                          std::ranges::any_of(tree.functions, is_endpoint);
+  m_node.inventory_confirmed = m_tree_reader.saw_whole_tree();
   m_node.inventory = from_start || m_tree_reader.saw_whole_tree() ? Inventory::complete : Inventory::partial;
   pci::assign_roles(tree);
   tree.link_by_bus_numbers();

@@ -38,6 +38,8 @@ private:
   std::optional<LspciBlock> m_block;
   std::optional<pci::Address> m_bare_address; // names the hex rows that may follow
   std::set<pci::Address> m_closed;
+  int m_stray_acs_lines = 0;
+  int m_stray_redirects = 0;
   bool m_after_blank = false;
   bool m_names_drivers = false;
   bool m_cut = false;

@@ -1,6 +1,7 @@
 #include "node/paste/paste_reader.hpp"
 
 #include "node/decode.hpp"
+#include "node/driver/decode_driver.hpp"
 
 #include <algorithm>
 
@@ -66,6 +67,7 @@ void PasteReader::start_section(Section section, std::string path) {
   m_path = std::move(path);
   m_lspci.end_block();
   m_log.next_section();
+  m_smi.start_command({});
 }
 
 // A bug report also quotes log files and earlier boots, whose errors are history.
@@ -120,6 +122,7 @@ bool PasteReader::read_boundary(std::string_view line) {
     start_section(Section::file, std::string(*path));
   } else {
     start_section(names_earlier_boot(*command) ? Section::earlier_boot : Section::mixed);
+    m_smi.start_command(contains(*command, "nvidia-smi") ? *command : "");
   }
   return true;
 }
@@ -127,7 +130,8 @@ bool PasteReader::read_boundary(std::string_view line) {
 Result<> PasteReader::read_content(std::string_view raw, std::string_view line) {
   // A line with no label belongs to the lspci block above it, so the surer forms are tried first.
   const bool may_be_stamped = line.front() == '[' || line.front() == '<';
-  if ((may_be_stamped && m_log.read(line)) || TRY(m_lspci.read(raw, line)) || m_log.read(line)) {
+  if ((may_be_stamped && m_log.read(line)) || TRY(m_lspci.read(raw, line)) || m_log.read(line) ||
+      (!is_iomem_line(line) && TRY(m_smi.read(raw, line)))) {
     m_recognised = true;
   } else if (is_iomem_line(line)) {
     m_iomem.append(raw).append("\n");
@@ -174,7 +178,8 @@ Result<bool> PasteReader::read(const std::string& name, std::string text) {
     }
     rest.remove_prefix(std::min(rest.size(), line.size() + 1));
   }
-  if (m_lspci.end_text()) {
+  const bool smi_cut = m_smi.end_text();
+  if (m_lspci.end_text() || smi_cut) {
     add_gap({"the end of " + name, {Error::Kind::absent, "the text stops in the middle of a device"}});
   } else if (m_in_bug_report) {
     add_gap({"the end of " + name, {Error::Kind::absent, "the bug report stops before its closing line"}});
@@ -193,7 +198,9 @@ Node PasteReader::finish() && {
   if (!m_iomem.empty() && !m_files.has("/proc/iomem")) {
     m_files.put("/proc/iomem", m_iomem);
   }
+  m_smi.finish();
   decode_host(m_files, m_node);
+  decode_driver(m_files, m_node);
   complete_node(m_node);
   return std::move(m_node);
 }

@@ -3,6 +3,7 @@
 #include "evidence/evidence.hpp"
 #include "node/log/log_reader.hpp"
 #include "node/paste/lspci_reader.hpp"
+#include "node/paste/smi_reader.hpp"
 
 #include <deque>
 
@@ -34,6 +35,7 @@ private:
   Evidence m_files; // copies of /proc and /sys files
   std::deque<std::string> m_texts;
   LspciReader m_lspci{m_node};
+  SmiReader m_smi{m_node.driver};
   LogReader m_log;
   LogReader m_earlier_log;
   std::string m_iomem;
