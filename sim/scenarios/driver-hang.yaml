@@ -2,3 +2,5 @@
 extends: pcie-8gpu
 nvidia:
   faults: {nvmlInit: hang}
+files:
+  /run/nvidia-persistenced/nvidia-persistenced.pid: "900"

@@ -5,6 +5,7 @@ namespace gpuvet {
 std::vector<Chapter> catalogue() {
   return {
       {"Platform gate", platform_topics()},
+      {"Driver gate", driver_topics()},
       {"Runtime gate", runtime_topics()},
       {"Application gate", application_topics()},
       {"MIG", mig_topics()},

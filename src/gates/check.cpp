@@ -1,5 +1,6 @@
 #include "gates/check.hpp"
 
+#include "gates/driver/rules.hpp"
 #include "gates/platform/rules.hpp"
 
 namespace gpuvet {
@@ -7,7 +8,18 @@ namespace gpuvet {
 Verdict check_node(const Node& node) {
   const Facts facts(node);
   Verdict verdict;
-  verdict.add(Gate::platform, platform::judge(facts));
+  const bool shows_platform = node.source != Source::text || node.listed || node.log ||
+                              node.driver.answer.is(Error::Kind::not_collected);
+  if (shows_platform) {
+    verdict.add(Gate::platform, platform::judge(facts));
+  }
+  if (auto findings = driver::judge(facts)) {
+    if (!shows_platform) { // nvidia-smi alone still shows each link's width, and can be cut short.
+      platform::check_link_widths(facts, *findings);
+      platform::check_gaps(facts, *findings);
+    }
+    verdict.add(Gate::driver, std::move(*findings));
+  }
   return verdict;
 }
 

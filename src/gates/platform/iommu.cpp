@@ -12,7 +12,7 @@ std::string translation_evidence(const Function& device) {
     return fmt::format("{}: IOMMU group {} has type {}", device.address, *device.iommu_group,
                        device.iommu_type);
   }
-  return fmt::format("{}: {}; that it translates is inferred from the kernel log", device.address,
+  return fmt::format("{}: {}", device.address,
                      device.iommu_group ? fmt::format("in IOMMU group {}", *device.iommu_group)
                                         : "under an IOMMU");
 }

@@ -18,10 +18,13 @@ class Survey {
 public:
   explicit Survey(const Facts& facts) : m_facts(facts), m_node(facts.node) {}
 
-  std::map<std::string, Unseen> run() && {
+  void note_gaps() {
     for (const Gap& gap : m_node.gaps) {
       note(gap.subject, gap.error);
     }
+  }
+
+  void note_the_rest() {
     if (!m_node.log) {
       note("the kernel log", m_node.log.error());
     }
@@ -35,7 +38,19 @@ public:
     }
     survey_gpus();
     survey_routes();
-    return std::move(m_by_advice);
+  }
+
+  void report(Findings& findings) const {
+    for (const auto& [advice, unseen] : m_by_advice) {
+      findings.push_back({.id = "evidence-missing",
+                          .severity = Severity::unknown,
+                          .subjects = pci::addresses_of(unseen.subjects),
+                          .summary = fmt::format("Could not see {}.", join_some(unseen.things, 6)),
+                          .expected = "evidence for every check",
+                          .observed = "some checks could not be decided",
+                          .evidence = unseen.evidence,
+                          .advice = advice});
+    }
   }
 
 private:
@@ -136,16 +151,16 @@ private:
 } // namespace
 
 void check_evidence(const Facts& facts, Findings& findings) {
-  for (auto& [advice, unseen] : Survey(facts).run()) {
-    findings.push_back({.id = "evidence-missing",
-                        .severity = Severity::unknown,
-                        .subjects = pci::addresses_of(unseen.subjects),
-                        .summary = fmt::format("Could not see {}.", join_some(unseen.things, 6)),
-                        .expected = "evidence for every check",
-                        .observed = "some checks could not be decided",
-                        .evidence = std::move(unseen.evidence),
-                        .advice = advice});
-  }
+  Survey survey(facts);
+  survey.note_gaps();
+  survey.note_the_rest();
+  survey.report(findings);
+}
+
+void check_gaps(const Facts& facts, Findings& findings) {
+  Survey survey(facts);
+  survey.note_gaps();
+  survey.report(findings);
 }
 
 } // namespace gpuvet::platform

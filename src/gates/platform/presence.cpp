@@ -53,13 +53,25 @@ Finding lost_gpu(const Node& node, const Function& gpu) {
 
 void find_lost_devices(const Node& node, Findings& findings) {
   const auto gpus = node.gpus();
+  pci::Functions lost;
   for (const auto& [address, function] : node.tree.functions) {
     const bool matters = function.role == pci::Role::nic || function.role == pci::Role::nvme ||
-                         function.role == pci::Role::nvswitch || function.role == pci::Role::bridge;
-    if (!function.lost || !matters || std::ranges::any_of(node.tree.ancestors(function), &Function::lost) ||
-        std::ranges::any_of(gpus, [&](const auto* gpu) { return node.tree.is_below(*gpu, address); })) {
+                         function.role == pci::Role::nvswitch;
+    if (!function.lost || !matters) {
       continue;
     }
+    const Function* highest = &function;
+    for (const Function* bridge : node.tree.ancestors(function)) {
+      highest = bridge->lost ? bridge : highest;
+    }
+    if (std::ranges::none_of(gpus,
+                             [&](const auto* gpu) { return node.tree.is_below(*gpu, highest->address); })) {
+      add_once(lost, highest);
+    }
+  }
+  for (const Function* device : lost) {
+    const Function& function = *device;
+    const pci::Address& address = function.address;
     findings.push_back({.id = "device-lost",
                         .severity = Severity::fail,
                         .subjects = {address},
@@ -127,6 +139,11 @@ void check_presence(const Facts& facts, Findings& findings) {
          .advice = facts.is_guest() ? "This is a virtual machine: pass a GPU through to it on the host."
                                     : "If a card is fitted, check its power cables and seating, and that the "
                                       "firmware enables its slot. --gpu counts another device as a GPU."});
+    if (!node.inventory_confirmed) {
+      findings.back().severity = Severity::unknown;
+      findings.back().summary = "The listing has no GPU, but nothing shows that it is whole.";
+      findings.back().advice.insert(0, "Add `lspci -tv` or `sudo dmesg` to settle it. ");
+    }
   }
 }
 

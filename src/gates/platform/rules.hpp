@@ -21,6 +21,8 @@ void check_boot_parameters(const Facts& facts, Findings& findings);
 void check_sriov(const Facts& facts, Findings& findings);
 void check_vfio(const Facts& facts, Findings& findings);
 void check_evidence(const Facts& facts, Findings& findings);
+// The part of check_evidence that concerns input which was cut or timed out.
+void check_gaps(const Facts& facts, Findings& findings);
 
 // What one function's error registers, counters and log lines show.
 struct BusErrors {

@@ -1,0 +1,155 @@
+#include "gates/driver/rules.hpp"
+
+#include <algorithm>
+
+namespace gpuvet::driver {
+namespace {
+
+using pci::Function;
+
+std::string unbound_advice(const Facts& facts, const Function& gpu) {
+  const Node& node = facts.node;
+  if (gpu.vendor != pci::k_vendor_nvidia) {
+    return fmt::format("Load {}, and look in `sudo dmesg` for why it did not bind.",
+                       gpu.vendor == pci::k_vendor_amd_gpu ? "amdgpu"
+                       : gpu.vendor == pci::k_vendor_intel ? "xe or i915"
+                                                           : "its driver");
+  }
+  if (node.driver.module_loaded == true) {
+    return "The nvidia module is loaded, but did not take the GPU. `sudo dmesg | grep NVRM` gives its "
+           "reason.";
+  }
+  const bool locked = !node.host.lockdown.empty() && node.host.lockdown != "none";
+  return fmt::format("Run `sudo modprobe nvidia`. If that fails, `dkms status` shows whether the module was "
+                     "built for this kernel.{}",
+                     locked ? " The kernel is locked down, as under Secure Boot, so the module must be "
+                              "signed with an enrolled key."
+                            : "");
+}
+
+Finding unbound_finding(const Facts& facts, const pci::Functions& gpus) {
+  const Node& node = facts.node;
+  Finding finding{.id = "driver-unbound",
+                  .severity = Severity::fail,
+                  .subjects = pci::addresses_of(gpus),
+                  .summary = fmt::format("No driver is bound to {}.", facts.names(gpus)),
+                  .expected = "the GPU's own driver, or vfio-pci",
+                  .observed = "no driver",
+                  .advice = unbound_advice(facts, *gpus.front())};
+  if (gpus.front()->vendor == pci::k_vendor_nvidia && node.driver.module_loaded == false) {
+    finding.evidence.emplace_back("the nvidia module is not loaded");
+  }
+  for (const Function* gpu : gpus) {
+    finding.evidence.push_back(fmt::format("{}: no driver in use", gpu->address));
+  }
+  return finding;
+}
+
+// The platform's finding has the cause. Here it only keeps the gate from passing.
+void note_platform_casualties(const Facts& facts, const pci::Functions& usable, Findings& findings) {
+  pci::Functions casualties = facts.node.gpus();
+  std::erase_if(casualties, [&](const Function* gpu) {
+    return std::ranges::count(usable, gpu) != 0 ||
+           std::ranges::count(facts.node.named_gpus, gpu->address) != 0;
+  });
+  if (!casualties.empty()) {
+    findings.push_back(
+        {.id = "evidence-missing",
+         .severity = Severity::unknown,
+         .subjects = pci::addresses_of(casualties),
+         .summary = fmt::format("The driver cannot be judged for {} until the platform fault is fixed.",
+                                facts.names(casualties)),
+         .expected = "a GPU that is on the bus, with all its BARs",
+         .observed = "a fault at the platform gate",
+         .evidence = {"see gpu-lost or bar-unassigned"},
+         .advice = "Fix the platform first. Reinstalling the driver will not help."});
+  }
+}
+
+} // namespace
+
+void check_bindings(const Facts& facts, Findings& findings) {
+  const auto usable = expecting_driver(facts);
+  note_platform_casualties(facts, usable, findings);
+  std::map<std::uint16_t, pci::Functions> unbound;
+  pci::Functions on_nouveau;
+  for (const Function* gpu : usable) {
+    if (gpu->driver == "") {
+      unbound[gpu->vendor.value_or(0)].push_back(gpu);
+    } else if (gpu->driver == "nouveau" || gpu->driver == "nova_core" || gpu->driver == "NovaCore") {
+      on_nouveau.push_back(gpu);
+    }
+  }
+  for (const auto& [vendor, gpus] : unbound) {
+    findings.push_back(unbound_finding(facts, gpus));
+  }
+  if (!on_nouveau.empty()) {
+    const auto& name = *on_nouveau.front()->driver;
+    findings.push_back(
+        {.id = "driver-unbound",
+         .subjects = pci::addresses_of(on_nouveau),
+         .summary = fmt::format("{} holds {}, so CUDA cannot.", name, facts.names(on_nouveau)),
+         .expected = "nvidia",
+         .observed = name,
+         .evidence = {fmt::format("{}: bound to {}", on_nouveau.front()->address, name)},
+         .advice =
+             fmt::format("For CUDA, blacklist {} in modprobe.d, rebuild the initramfs and reboot.", name)});
+  }
+}
+
+void check_listing(const Facts& facts, Findings& findings) {
+  const Node& node = facts.node;
+  const auto usable = expecting_driver(facts);
+  const bool has_casualties = usable.size() + node.named_gpus.size() != node.gpus().size();
+  pci::Functions missing;
+  std::vector<std::string> evidence;
+  const bool all_placed = std::ranges::all_of(
+      node.driver.gpus, [](const auto& entry) { return entry.second.address || entry.second.error; });
+  for (const Function* gpu : usable) {
+    const DriverGpu* known = node.driver.gpu_at(gpu->address);
+    if (known != nullptr ? known->error.has_value()
+                         : gpu->driver == "nvidia" && node.driver.lists_all && all_placed) {
+      missing.push_back(gpu);
+      evidence.push_back(
+          fmt::format("{}: {}", gpu->address,
+                      known != nullptr ? known->error->message : "bound to nvidia, and not listed"));
+    }
+  }
+  std::set<std::string> uuids;
+  for (const auto& [index, gpu] : node.driver.gpus) {
+    if (gpu.error && !gpu.address && !has_casualties) {
+      evidence.push_back(fmt::format("the driver's GPU {}: {}", index, gpu.error->message));
+    } else if (gpu.address && node.tree.find(*gpu.address) == nullptr) {
+      evidence.push_back(
+          fmt::format("the driver lists {} at {}, where the bus has nothing", gpu.uuid, *gpu.address));
+    } else if (!gpu.uuid.empty() && !uuids.insert(gpu.uuid).second && node.source != Source::text) {
+      evidence.push_back(fmt::format("the driver lists {} twice", gpu.uuid));
+    }
+  }
+  if (evidence.empty()) {
+    return;
+  }
+  const bool has_errors =
+      std::ranges::any_of(node.driver.gpus, [](const auto& entry) { return entry.second.error.has_value(); });
+  const bool by_container = node.host.in_container && !has_errors && !node.driver.gpus.empty();
+  for (const Function* gpu : missing) {
+    append(evidence, log_evidence(node, LogEvent::Kind::driver_error, gpu->address, 1));
+  }
+  findings.push_back(
+      {.id = "gpu-unlisted",
+       .severity = by_container ? Severity::info : Severity::fail,
+       .subjects = pci::addresses_of(missing),
+       .summary = missing.empty() ? "The driver and the bus disagree about which GPUs there are."
+                                  : fmt::format("The driver does not offer {}{}.", facts.names(missing),
+                                                by_container ? " in this container" : ""),
+       .expected = "every GPU on the bus, by address and UUID",
+       .observed = fmt::format("the driver lists {}", count_of(node.driver.gpus.size(), "GPU")),
+       .evidence = evidence,
+       .advice =
+           by_container
+               ? "A container sees only the GPUs that it was given. Run gpuvet on the host to check them all."
+               : "`sudo dmesg | grep NVRM` gives the reason. Check NVreg_ExcludedGpus and the card's "
+                 "power cables, and power the machine off and on."});
+}
+
+} // namespace gpuvet::driver

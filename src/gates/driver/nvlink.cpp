@@ -1,0 +1,101 @@
+#include "gates/driver/rules.hpp"
+
+#include <algorithm>
+
+namespace gpuvet::driver {
+namespace {
+
+bool has_nvswitches(const Node& node) {
+  return !node.tree.with_role(pci::Role::nvswitch).empty();
+}
+
+bool fabric_is_untrained(const Node& node, const DriverGpu& gpu) {
+  if (!gpu.fabric) {
+    return false;
+  }
+  // A GPU taken out of its board, as into a guest, has no fabric to wait for.
+  const bool has_fabric = has_nvswitches(node) || node.driver.gpus.size() > 1;
+  return gpu.fabric->state == Fabric::State::in_progress || !gpu.fabric->failure.empty() ||
+         (gpu.fabric->state == Fabric::State::not_started && has_fabric);
+}
+
+} // namespace
+
+void check_fabric(const Facts& facts, Findings& findings) {
+  const Node& node = facts.node;
+  GpuList untrained(node);
+  std::vector<std::string> evidence;
+  for (const auto& [index, gpu] : node.driver.gpus) {
+    if (fabric_is_untrained(node, gpu)) {
+      constexpr std::array states{"not started", "in progress", "completed"};
+      untrained.add(index);
+      evidence.push_back(fmt::format("{}: fabric state {}{}{}", driver_gpu_name(node, index),
+                                     states.at(static_cast<std::size_t>(gpu.fabric->state)),
+                                     gpu.fabric->failure.empty() ? "" : ", with ", gpu.fabric->failure));
+    }
+  }
+  if (untrained.empty()) {
+    return;
+  }
+  // From Blackwell on, the switches are not on the PCI bus, and are managed over InfiniBand.
+  const auto& modules = node.driver.kernel_modules;
+  const bool lacks_umad = !has_nvswitches(node) && !modules.empty() && !modules.contains("ib_umad");
+  if (lacks_umad) {
+    evidence.insert(evidence.begin(), "the ib_umad module is not loaded");
+  }
+  findings.push_back(
+      {.id = "fabric-not-ready",
+       .severity = Severity::fail,
+       .subjects = untrained.addresses(),
+       .summary = fmt::format("The NVLink fabric is not trained for {}, so CUDA fails with error 802.",
+                              untrained.names()),
+       .expected = "fabric state completed, with success",
+       .observed = "not trained",
+       .evidence = evidence,
+       .advice = fmt::format(
+           "{}Start nvidia-fabricmanager, in exactly the driver's version{}. After restarting it, reset the "
+           "GPUs or reboot.",
+           lacks_umad ? "Load mlx5_ib and ib_umad. " : "",
+           node.driver.module_version.empty() ? "" : fmt::format(" ({})", node.driver.module_version))});
+}
+
+// A count proves nothing alone: many GPUs have links with no bridge, and some boards wire 12 of 18.
+void check_nvlinks(const Facts& facts, Findings& findings) {
+  const Node& node = facts.node;
+  GpuList short_of_links(node);
+  std::vector<std::string> evidence;
+  for (const auto& [index, gpu] : node.driver.gpus) {
+    if (!gpu.nvlinks || gpu.mig_enabled == true || gpu.error || fabric_is_untrained(node, gpu)) {
+      continue;
+    }
+    int most = 0;
+    bool twins_use_switch = false;
+    for (const auto& [other, twin] : node.driver.gpus) {
+      if (twin.name == gpu.name) {
+        most = std::max(most, twin.nvlinks.value_or(0));
+        twins_use_switch = twins_use_switch || twin.nvlinks_to_switch != 0;
+      }
+    }
+    const pci::Function* function = gpu.address ? node.tree.find(*gpu.address) : nullptr;
+    const bool on_switch_board =
+        twins_use_switch || (has_nvswitches(node) && function != nullptr && function->class_code == 0x0302);
+    if (*gpu.nvlinks == 0 ? on_switch_board : *gpu.nvlinks < most) {
+      short_of_links.add(index);
+      evidence.push_back(
+          fmt::format("{}: {} active; {}", driver_gpu_name(node, index), *gpu.nvlinks,
+                      most == 0 ? "the board has NVSwitches" : fmt::format("an identical GPU has {}", most)));
+    }
+  }
+  if (!short_of_links.empty()) {
+    findings.push_back({.id = "nvlink-down",
+                        .subjects = short_of_links.addresses(),
+                        .summary = fmt::format("NVLinks are down on {}.", short_of_links.names()),
+                        .expected = "as many active links as on identical GPUs",
+                        .observed = "fewer",
+                        .evidence = evidence,
+                        .advice = "Reseat the bridges. On an NVSwitch board, check that nvidia-fabricmanager "
+                                  "runs, and reset the GPUs."});
+  }
+}
+
+} // namespace gpuvet::driver

@@ -1,0 +1,51 @@
+#include "gates/driver/rules.hpp"
+
+namespace gpuvet::driver {
+
+void check_p2p_status(const Facts& facts, Findings& findings) {
+  const Node& node = facts.node;
+  struct Refused {
+    GpuList gpus;
+    std::vector<std::string> evidence;
+  };
+  std::map<P2pStatus, Refused> by_status;
+  const auto code = [](const std::optional<P2pStatus>& status) {
+    return status ? to_string(*status) : "not seen";
+  };
+  for (const auto& [ends, pair] : node.driver.pairs) {
+    const auto [from, to] = ends;
+    const auto takes_part = [&](int index) {
+      const auto gpu = node.driver.gpus.find(index);
+      return gpu != node.driver.gpus.end() && gpu->second.mig_enabled != true;
+    };
+    const auto status =
+        pair.read.value_or(P2pStatus::ok) != P2pStatus::ok ? *pair.read : pair.write.value_or(P2pStatus::ok);
+    if (status == P2pStatus::ok || !takes_part(from) || !takes_part(to)) {
+      continue;
+    }
+    Refused& refused = by_status.try_emplace(status, Refused{GpuList(node)}).first->second;
+    refused.gpus.add(from);
+    refused.gpus.add(to);
+    refused.evidence.push_back(fmt::format("{} to {}: read {}, write {}, atomics {}",
+                                           driver_gpu_name(node, from), driver_gpu_name(node, to),
+                                           code(pair.read), code(pair.write), code(pair.atomics)));
+  }
+  for (const auto& [status, refused] : by_status) {
+    const bool by_key = status == P2pStatus::disabled;
+    findings.push_back(
+        {.id = "p2p-unavailable",
+         .severity = by_key ? Severity::warn : Severity::info,
+         .subjects = refused.gpus.addresses(),
+         .summary =
+             fmt::format("{} directed pairs of {} have no P2P and copy through host memory: {} ({}).",
+                         refused.evidence.size(), refused.gpus.names(), in_words(status), to_string(status)),
+         .expected = "OK, where the work needs P2P",
+         .observed = std::string(to_string(status)),
+         .evidence = refused.evidence,
+         .advice = by_key ? "Remove ForceP2P from NVreg_RegistryDwords, and reload the driver."
+                          : "This is normal for GeForce cards and mixed models. List the pairs that must "
+                            "have P2P in a profile."});
+  }
+}
+
+} // namespace gpuvet::driver

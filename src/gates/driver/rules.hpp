@@ -1,0 +1,46 @@
+#pragma once
+
+#include "gates/rule.hpp"
+
+#include <set>
+
+namespace gpuvet::driver {
+
+// Nothing when the gate does not apply: no GPU expects a driver, or a paste says nothing about it.
+std::optional<Findings> judge(const Facts& facts);
+
+void check_bindings(const Facts& facts, Findings& findings);
+void check_answer(const Facts& facts, Findings& findings);
+void check_listing(const Facts& facts, Findings& findings);
+void check_xids(const Facts& facts, Findings& findings);
+void check_logged_errors(const Facts& facts, Findings& findings);
+void check_bar1(const Facts& facts, Findings& findings);
+void check_fabric(const Facts& facts, Findings& findings);
+void check_nvlinks(const Facts& facts, Findings& findings);
+void check_p2p_status(const Facts& facts, Findings& findings);
+void check_registry(const Facts& facts, Findings& findings);
+void check_option_drift(const Facts& facts, Findings& findings);
+
+Finding unseen_finding(const std::string& thing, const Error& error, std::string advice);
+
+// The GPUs that the platform has left usable, and that were not only named with --gpu.
+pci::Functions expecting_driver(const Facts& facts);
+
+// Some of the driver's GPUs. Pasted text may give one an index and no address.
+class GpuList {
+public:
+  explicit GpuList(const Node& node) : m_node(&node) {}
+
+  void add(int index);
+  bool empty() const { return m_indices.empty(); }
+  std::vector<pci::Address> addresses() const;
+  std::string names() const;
+
+private:
+  const Node* m_node;
+  std::set<int> m_indices;
+};
+
+std::string driver_gpu_name(const Node& node, int index);
+
+} // namespace gpuvet::driver
