@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 from typing import Any, Optional, Union
 
+from . import mig
 from .description import DescriptionError, parse_size
 from .device import Device
 from .machine import Machine
@@ -51,7 +52,7 @@ def nvlink_peers(machine: Machine, gpu: Device) -> Peers:
     peers: Peers = []
     for link in range(gpu["gpu"].get("nvlinks", 0)):
         peer = ends[link % len(ends)] if ends else None
-        down = link in gpu["gpu"].get("nvlinks_down", []) or gpu["gpu"].get("mig")
+        down = link in gpu["gpu"].get("nvlinks_down", [])
         peers.append(None if down or peer is None or peer["lost"] else peer)
     return peers
 
@@ -72,8 +73,7 @@ def pcie_p2p(machine: Machine, source: Device, target: Device) -> dict[str, str]
     if forced:  # The driver then skips every check, and echoes the key.
         key = int(forced[1], 16 if forced[1].startswith("0x") else 10)
         return {name: ["DR", "OK", "NS", "NS"][key >> shift & 3] for name, shift in FORCE_P2P_SHIFTS.items()}
-    usable = source["id"] == target["id"] and not source["gpu"].get("mig") and not target["gpu"].get("mig")
-    status = "OK" if usable else "NS"
+    status = "OK" if source["id"] == target["id"] else "NS"
     return {"read": status, "write": status, "atomics": "NS", **source["gpu"].get("p2p", {})}
 
 
@@ -157,6 +157,7 @@ def write(machine: Machine, out: Writer, build: Path) -> None:
     if nvidia is None or "nvidia" not in machine.modules or not nvidia["library"]:
         return
     out.file("/sim/driver.json", json.dumps(describe_server(machine)))
+    mig.write(machine, out)
     if nvidia.get("log_calls"):
         out.file("/sim/calls", "")
     for name in LIBRARIES:

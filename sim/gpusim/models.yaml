@@ -35,14 +35,20 @@ a100:
   driver: nvidia
   bars: {0: 16M mem32, 1: 64G pref64, 3: 32M pref64}
   rebar: {1: [64M, 64G]}
-  gpu: {name: NVIDIA A100-SXM4-40GB, memory: 40G, vbios: 92.00.45.00.03, mig: false, nvlinks: 12}
+  gpu:
+    name: NVIDIA A100-SXM4-40GB
+    memory: 40G
+    vbios: 92.00.45.00.03
+    mig: false
+    mig_table: A100-40GB
+    nvlinks: 12
 a30:
   model: a100
   id: "10de:20b7"
   subsystem: "10de:1532"
   bars: {1: 32G pref64}
   rebar: {1: [64M, 32G]}
-  gpu: {name: NVIDIA A30, memory: 24G, vbios: 92.00.66.00.04, nvlinks: 4}
+  gpu: {name: NVIDIA A30, memory: 24G, vbios: 92.00.66.00.04, mig_table: A30, nvlinks: 4}
 h100:
   model: device
   id: "10de:2330"
@@ -58,8 +64,20 @@ h100:
     memory: 81559M
     vbios: 96.00.74.00.01
     mig: false
+    mig_table: H100-80GB-SXM
     nvlinks: 18
     fabric: {state: completed, status: 0}
+rtx-pro-6000:
+  model: h100
+  id: "10de:2bb5"
+  subsystem: "10de:204e"
+  gpu:
+    name: NVIDIA RTX PRO 6000 Blackwell Server Edition
+    memory: 97887M
+    vbios: 98.02.67.00.0a
+    mig_table: RTX-PRO-6000-Blackwell
+    nvlinks: 0
+    fabric: null
 l40s:
   model: a100
   id: "10de:26b9"

@@ -103,6 +103,8 @@ DEVICE: dict[str, Any] = {
         "bar1_total": SIZE,
         "bar1_used": SIZE,
         "mig": (bool, None),
+        "mig_table": str,
+        "mig_instances": [{"profile": str, "start": int, "compute": [int], "busy": bool}],
         "display": bool,
         "replays": int,
         "nvlinks": range(19),

@@ -1,6 +1,6 @@
 // What one GPU is, and its state.
 
-#include "nvml/entry.hpp"
+#include "nvml/mig_handles.hpp"
 
 namespace gpusim {
 namespace {
@@ -32,11 +32,15 @@ GPUSIM_EXPORT Status nvmlDeviceGetPciInfo_v3(Device device, PciInfo* out) {
 }
 
 GPUSIM_EXPORT Status nvmlDeviceGetUUID(Device device, char* out, unsigned size) {
-  return with_gpu(__func__, device, [&](const Gpu& gpu) { return answer_text(out, size, gpu.uuid); });
+  return mig::with_either(__func__, device, [&](const Gpu& gpu, const mig::Compute* part) {
+    return answer_text(out, size, part != nullptr ? part->uuid : gpu.uuid);
+  });
 }
 
 GPUSIM_EXPORT Status nvmlDeviceGetName(Device device, char* out, unsigned size) {
-  return with_gpu(__func__, device, [&](const Gpu& gpu) { return answer_text(out, size, gpu.name); });
+  return mig::with_either(__func__, device, [&](const Gpu& gpu, const mig::Compute* part) {
+    return answer_text(out, size, part != nullptr ? gpu.name + " MIG " + part->name : gpu.name);
+  });
 }
 
 GPUSIM_EXPORT Status nvmlDeviceGetSerial(Device device, char* out, unsigned size) {
@@ -80,8 +84,10 @@ GPUSIM_EXPORT Status nvmlDeviceGetBAR1MemoryInfo(Device device, Bar1Memory* out)
 }
 
 GPUSIM_EXPORT Status nvmlDeviceGetMemoryInfo(Device device, Memory* out) {
-  return with_gpu(__func__, device, [&](const Gpu& gpu) {
-    return answer(out, Memory{gpu.memory, gpu.memory - k_reserved_memory, k_reserved_memory});
+  return mig::with_either(__func__, device, [&](const Gpu& gpu, const mig::Compute* part) {
+    return answer(out, part != nullptr
+                           ? Memory{part->memory, part->memory, 0}
+                           : Memory{gpu.memory, gpu.memory - k_reserved_memory, k_reserved_memory});
   });
 }
 
@@ -92,19 +98,6 @@ GPUSIM_EXPORT Status nvmlDeviceGetMemoryInfo_v2(Device device, MemoryV2* out) {
       return Status::struct_version_mismatch;
     }
     return answer(out, MemoryV2{k_version, gpu.memory, k_reserved_memory, gpu.memory - k_reserved_memory, 0});
-  });
-}
-
-GPUSIM_EXPORT Status nvmlDeviceGetMigMode(Device device, unsigned* current, unsigned* pending) {
-  return with_gpu(__func__, device, [&](const Gpu& gpu) {
-    if (current == nullptr || pending == nullptr) {
-      return Status::invalid_argument;
-    }
-    if (!gpu.mig) {
-      return Status::not_supported;
-    }
-    *current = *pending = *gpu.mig ? k_mig_enabled : 0;
-    return Status::success;
   });
 }
 

@@ -15,6 +15,7 @@ using namespace gpuvet::nvml;
 // With these declarations, a definition whose signature differs does not compile.
 #define GPUSIM_NVML_DECLARE(result, symbol, ...) GPUSIM_EXPORT result symbol(__VA_ARGS__);
 GPUVET_NVML_FUNCTIONS(GPUSIM_NVML_DECLARE)
+GPUVET_NVML_MIG_FUNCTIONS(GPUSIM_NVML_DECLARE)
 GPUSIM_NVML_FUNCTIONS(GPUSIM_NVML_DECLARE)
 #undef GPUSIM_NVML_DECLARE
 
@@ -24,10 +25,14 @@ Device handle_of(const Gpu& gpu);
 // Null for anything that handle_of did not give.
 const Gpu* gpu_of(Device device);
 
+// Counts the call against ROOT/sim/nth-call, and gives the status to fail with when its turn has come.
+std::optional<unsigned> counted_fault(std::string_view function);
+
 // Runs `body` unless the scenario makes the call fail.
 template <typename Body>
 Status enter(std::string_view function, const Body& body) {
-  const auto fault = begin_call(function);
+  auto fault = begin_call(function);
+  fault = fault ? fault : counted_fault(function);
   return fault ? static_cast<Status>(*fault) : body();
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "common/calls.hpp"
-#include "nvidia/nvml_abi.hpp"
+#include "nvidia/nvml_mig_abi.hpp"
 
 // What the simulated NVML offers to other clients, beyond the functions that gpuvet calls.
 namespace gpuvet::nvml {
@@ -31,9 +31,7 @@ struct FabricInfoV3 {
   X(Status, nvmlDeviceGetHandleByIndex, unsigned, Device*)                                                   \
   X(Status, nvmlDeviceGetHandleByPciBusId, const char*, Device*)                                             \
   X(Status, nvmlDeviceGetHandleByPciBusId_v2, const char*, Device*)                                          \
-  X(Status, nvmlDeviceGetHandleByUUID, const char*, Device*)                                                 \
   X(Status, nvmlDeviceGetIndex, Device, unsigned*)                                                           \
-  X(Status, nvmlDeviceGetMinorNumber, Device, unsigned*)                                                     \
   X(Status, nvmlDeviceGetPciInfo, Device, PciInfo*)                                                          \
   X(Status, nvmlDeviceGetPciInfo_v2, Device, PciInfo*)                                                       \
   X(Status, nvmlDeviceGetMemoryInfo_v2, Device, MemoryV2*)                                                   \

@@ -1,6 +1,7 @@
 // How GPUs reach one another: NVLinks, the fabric and P2P.
 
 #include "nvml/entry.hpp"
+#include "nvml/mig_state.hpp"
 
 namespace gpusim {
 namespace {
@@ -11,7 +12,10 @@ Status with_nvlink(std::string_view function, Device device, unsigned link, cons
     if (gpu.nvlinks.empty()) {
       return Status::not_supported;
     }
-    return link < gpu.nvlinks.size() ? body(gpu.nvlinks[link]) : Status::invalid_argument;
+    if (link >= gpu.nvlinks.size()) {
+      return Status::invalid_argument;
+    }
+    return body(mig::enabled(gpu) ? NvLink{} : gpu.nvlinks[link]);
   });
 }
 
@@ -84,7 +88,11 @@ GPUSIM_EXPORT Status nvmlDeviceGetP2PStatus(Device from, Device to, P2pCapabilit
                                             P2pStatus* out) {
   return with_route(__func__, from, to, [&](const Route& route) {
     const auto index = static_cast<std::size_t>(capability);
-    return index < route.p2p.size() ? answer(out, route.p2p[index]) : Status::invalid_argument;
+    if (index >= route.p2p.size()) {
+      return Status::invalid_argument;
+    }
+    const bool partitioned = mig::enabled(*gpu_of(from)) || mig::enabled(*gpu_of(to));
+    return partitioned ? answer(out, P2pStatus::not_supported) : answer(out, route.p2p[index]);
   });
 }
 

@@ -1,7 +1,7 @@
 // Initialisation, versions, and finding GPUs.
 
 #include "common/server.hpp"
-#include "nvml/entry.hpp"
+#include "nvml/mig_handles.hpp"
 
 #include <algorithm>
 #include <atomic>
@@ -98,6 +98,7 @@ GPUSIM_EXPORT const char* nvmlErrorString(Status status) {
   case Status::operating_system: return "GPU access blocked by the operating system";
   case Status::library_mismatch: return "Driver/library version mismatch";
   case Status::in_use: return "In use by another client";
+  case Status::insufficient_resources: return "Insufficient Resources";
   case Status::struct_version_mismatch: return "Argument version mismatch";
   case Status::unknown: break;
   }
@@ -169,8 +170,12 @@ GPUSIM_EXPORT Status nvmlDeviceGetHandleByPciBusId_v2(const char* bus_id, Device
 
 GPUSIM_EXPORT Status nvmlDeviceGetHandleByUUID(const char* uuid, Device* out) {
   return with_session(__func__, [&] {
-    return uuid == nullptr ? Status::invalid_argument
-                           : find_gpu(out, [&](const Gpu& gpu) { return gpu.uuid == uuid; });
+    if (uuid == nullptr) {
+      return Status::invalid_argument;
+    }
+    return std::string_view(uuid).starts_with("MIG-")
+               ? mig::find_device(uuid, out)
+               : find_gpu(out, [&](const Gpu& gpu) { return gpu.uuid == uuid; });
   });
 }
 

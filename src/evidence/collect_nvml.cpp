@@ -1,6 +1,6 @@
 #include "evidence/collect_nvml.hpp"
 
-#include "nvidia/nvml.hpp"
+#include "evidence/paths.hpp"
 
 #include <map>
 
@@ -100,7 +100,43 @@ void record_p2p(Recorder& recorder, const Nvml& api, const std::map<unsigned, nv
   }
 }
 
+void record_mig_alone(Recorder& recorder, MigDetail detail, std::string_view only_uuid) {
+  const auto api = record_call(recorder, "load", [&] { return Nvml::load(recorder.root()); });
+  if (!api || !record_call(recorder, "init", [&] { return api->init(); })) {
+    return;
+  }
+  const unsigned count = record_call(recorder, "count", [&] { return api->count(); }).value_or(0);
+  for (unsigned index = 0; index < count; ++index) {
+    const auto folder = fmt::format("gpu/{}/", index);
+    const auto gpu = record_call(recorder, folder + "handle", [&] { return api->device(index); });
+    if (!gpu) {
+      continue;
+    }
+    record_query(recorder, folder + "address", *api, &Nvml::address, *gpu);
+    const auto uuid = record_call(recorder, folder + "uuid", [&] { return api->uuid(*gpu); });
+    if (uuid && (only_uuid.empty() || *uuid == only_uuid)) {
+      record_query(recorder, folder + "name", *api, &Nvml::name, *gpu);
+      record_query(recorder, folder + "memory", *api, &Nvml::memory, *gpu);
+      record_query(recorder, folder + "mig", *api, &Nvml::mig_mode, *gpu);
+      record_mig(recorder, *api, "/nvml/" + folder, *gpu, detail);
+    }
+  }
+  record_query(recorder, "shutdown", *api, &Nvml::shutdown);
+}
+
 } // namespace
+
+Evidence collect_mig(const Root& root, Duration timeout, MigDetail detail, std::string_view only_uuid) {
+  Evidence evidence;
+  const auto outcome = gather(root, evidence, {timeout}, AfterStall::stop, [&](Recorder& recorder) {
+    // NVML would load the module, and looking must change nothing.
+    if (!recorder.file(paths::k_nvidia_version).empty()) {
+      record_mig_alone(recorder, detail, only_uuid);
+    }
+  });
+  evidence.put(paths::k_nvml_collected, outcome ? Reading("") : Failure(outcome.error()));
+  return evidence;
+}
 
 void collect_nvml(Recorder& recorder) {
   const auto api = record_call(recorder, "load", [&] { return Nvml::load(recorder.root()); });
@@ -124,6 +160,7 @@ void collect_nvml(Recorder& recorder) {
       gpus[index] = *gpu;
       record_gpu(recorder, *api, folder, *gpu);
       record_nvlinks(recorder, *api, folder, *gpu);
+      record_mig(recorder, *api, "/nvml/" + folder, *gpu, MigDetail::all);
     }
   }
   record_p2p(recorder, *api, gpus);

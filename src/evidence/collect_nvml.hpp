@@ -1,6 +1,6 @@
 #pragma once
 
-#include "evidence/recorder.hpp"
+#include "evidence/collect_mig.hpp"
 
 namespace gpuvet {
 
@@ -31,11 +31,14 @@ namespace gpuvet {
 //   /nvml/gpu/N/fabric           state (nvml::FabricState, 1 to 3) status (nvml::Status; valid in state 3)
 //   /nvml/gpu/N/nvlink/L/active  flag, for each L from 0 to 17; `absent` where the GPU has no such link
 //   /nvml/gpu/N/nvlink/L/peer    an address, for an active link. It need not be on this machine's bus.
-//   /nvml/gpu/N/nvlink/L/type    nvml::LinkPeer, for an active link: 0 GPU, 1 IBM NPU, 2 NVSwitch, 255
-//   unknown /nvml/p2p/N/M/read, write, atomics, nvlink
-//                                nvml::P2pStatus from N to another GPU: 0 OK, 1 CNS, 2 GNS, 3 TNS, 4 DR, 5
-//                                NS, 6 U
+//   /nvml/gpu/N/nvlink/L/type    nvml::LinkPeer, if active: 0 GPU, 1 IBM NPU, 2 NVSwitch, 255 unknown
+//   /nvml/gpu/N/...              what record_mig adds
+//   /nvml/p2p/N/M/read, write, atomics, nvlink
+//                                nvml::P2pStatus from N to M: 0 OK, 1 CNS, 2 GNS, 3 TNS, 4 DR, 5 NS, 6 U
 //   /nvml/shutdown               empty; the last reading
 void collect_nvml(Recorder& recorder);
+
+// Only the readings that decode_mig needs, of every GPU or of one, in a worker of its own.
+Evidence collect_mig(const Root& root, Duration timeout, MigDetail detail, std::string_view only_uuid = {});
 
 } // namespace gpuvet

@@ -2,8 +2,7 @@
 
 #include "base/scanner.hpp"
 #include "nvidia/library.hpp"
-
-#include <cstring>
+#include "nvidia/nvml_calls.hpp"
 
 namespace gpuvet::nvml {
 namespace {
@@ -19,16 +18,6 @@ Error::Kind kind_of(Status status) {
   }
 }
 
-template <typename T>
-bool failed_with(const Result<T>& result, Status status) {
-  return !result && result.error().code == static_cast<int>(status);
-}
-
-template <std::size_t Size>
-std::string_view text_in(const char (&buffer)[Size]) {
-  return {buffer, ::strnlen(buffer, Size)};
-}
-
 std::string sysfs_address(const PciInfo& pci) {
   // Only the text has the function number.
   const auto function = hex_after(text_in(pci.bus_id), ".").value_or(0);
@@ -42,6 +31,7 @@ Result<Nvml> Nvml::load(const Root& root) {
   Nvml nvml;
 #define GPUVET_NVML_FIND(result, symbol, ...) library.find(#symbol, nvml.m_api.symbol.address);
   GPUVET_NVML_FUNCTIONS(GPUVET_NVML_FIND)
+  GPUVET_NVML_MIG_FUNCTIONS(GPUVET_NVML_FIND)
 #undef GPUVET_NVML_FIND
   return nvml;
 }
@@ -55,19 +45,6 @@ Result<> Nvml::check(const char* name, Status status) const {
   const auto code = static_cast<int>(status);
   const auto message = fmt::format("{}: {} ({})", name, reason != nullptr ? reason : "error", code);
   return Failure(Error{kind_of(status), message, code});
-}
-
-template <typename Signature, typename... Args>
-Result<> Nvml::call(const Function<Signature>& function, Args... args) const {
-  return check(function.name,
-               function.address != nullptr ? function.address(args...) : Status::function_not_found);
-}
-
-template <typename T, typename Signature, typename... Args>
-Result<T> Nvml::query(const Function<Signature>& function, Args... args) const {
-  T answer{};
-  TRY(call(function, args..., &answer));
-  return answer;
 }
 
 template <typename Signature, typename... Args>
@@ -107,6 +84,11 @@ Result<Device> Nvml::device(unsigned index) const {
 
 Result<std::string> Nvml::address(Device gpu) const {
   return sysfs_address(TRY(query<PciInfo>(m_api.nvmlDeviceGetPciInfo_v3, gpu)));
+}
+
+Result<std::pair<unsigned, unsigned>> Nvml::pci_ids(Device gpu) const {
+  const auto pci = TRY(query<PciInfo>(m_api.nvmlDeviceGetPciInfo_v3, gpu));
+  return std::pair(pci.id, pci.subsystem_id);
 }
 
 Result<std::string> Nvml::uuid(Device gpu) const {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/root.hpp"
-#include "nvidia/nvml_abi.hpp"
+#include "nvidia/nvml_mig_abi.hpp"
 
 #include <string>
 
@@ -27,8 +27,14 @@ struct Function {
 struct Functions {
 #define GPUVET_NVML_MEMBER(result, symbol, ...) Function<result(__VA_ARGS__)> symbol{#symbol};
   GPUVET_NVML_FUNCTIONS(GPUVET_NVML_MEMBER)
+  GPUVET_NVML_MIG_FUNCTIONS(GPUVET_NVML_MEMBER)
 #undef GPUVET_NVML_MEMBER
 };
+
+template <typename T>
+bool failed_with(const Result<T>& result, Status status) {
+  return !result && result.error().code == static_cast<int>(status);
+}
 
 // NVIDIA's management library. Any call may hang in the driver, so use it only in a worker.
 // Error::code is NVML's status. What the GPU or the driver does not offer is `absent`.
@@ -51,6 +57,8 @@ public:
 
   // Addresses are spelled as in sysfs.
   Result<std::string> address(Device gpu) const;
+  // device << 16 | vendor, of the GPU and of its subsystem.
+  Result<std::pair<unsigned, unsigned>> pci_ids(Device gpu) const;
   Result<std::string> uuid(Device gpu) const;
   Result<std::string> name(Device gpu) const;
   Result<std::string> serial(Device gpu) const;
@@ -72,6 +80,8 @@ public:
   Result<LinkPeer> nvlink_peer_type(Device gpu, unsigned link) const;
 
 private:
+  friend class Mig;
+
   Nvml() = default;
 
   Result<> check(const char* name, Status status) const;

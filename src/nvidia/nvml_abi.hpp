@@ -22,6 +22,7 @@ enum class Status : unsigned {
   operating_system = 17,
   library_mismatch = 18, // The library and the kernel module come from different drivers.
   in_use = 19,
+  insufficient_resources = 23,
   struct_version_mismatch = 25,
   unknown = 999,
 };

@@ -118,6 +118,55 @@ void check_links() {
   EXPECT(level == NVML_TOPOLOGY_SYSTEM);
 }
 
+void check_mig_device(nvmlDevice_t parent, nvmlGpuInstance_t instance) {
+  nvmlComputeInstanceProfileInfo_v2_t profile{};
+  profile.version = nvmlComputeInstanceProfileInfo_v2;
+  EXPECT_OK(nvmlGpuInstanceGetComputeInstanceProfileInfoV(instance, NVML_COMPUTE_INSTANCE_PROFILE_2_SLICE,
+                                                          NVML_COMPUTE_INSTANCE_ENGINE_PROFILE_SHARED,
+                                                          &profile));
+  EXPECT(profile.name == "MIG 2c.3g.40gb"sv);
+  nvmlComputeInstance_t compute = nullptr;
+  EXPECT_OK(nvmlGpuInstanceCreateComputeInstance(instance, profile.id, &compute));
+  EXPECT(nvmlGpuInstanceCreateComputeInstance(instance, profile.id, &compute) ==
+         NVML_ERROR_INSUFFICIENT_RESOURCES);
+  EXPECT(nvmlGpuInstanceDestroy(instance) == NVML_ERROR_IN_USE);
+
+  nvmlDevice_t device = nullptr;
+  nvmlDevice_t above = nullptr;
+  nvmlDeviceAttributes_t attributes{};
+  EXPECT(nvmlDeviceGetMigDeviceHandleByIndex(parent, 1, &device) == NVML_ERROR_NOT_FOUND);
+  EXPECT_OK(nvmlDeviceGetMigDeviceHandleByIndex(parent, 0, &device));
+  EXPECT(nvmlDeviceGetDeviceHandleFromMigDeviceHandle(device, &above) == NVML_SUCCESS && above == parent);
+  EXPECT(nvmlDeviceGetAttributes(device, &attributes) == NVML_SUCCESS && attributes.memorySizeMB == 40448);
+  EXPECT_OK(nvmlComputeInstanceDestroy(compute));
+  EXPECT(nvmlDeviceGetAttributes(device, &attributes) == NVML_ERROR_INVALID_ARGUMENT);
+}
+
+void check_mig() {
+  nvmlReturn_t activation = NVML_ERROR_UNKNOWN;
+  nvmlGpuInstanceProfileInfo_v3_t profile{};
+  profile.version = nvmlGpuInstanceProfileInfo_v3;
+  const auto read_profile = [&] {
+    return nvmlDeviceGetGpuInstanceProfileInfoV(gpu(1), NVML_GPU_INSTANCE_PROFILE_3_SLICE,
+                                                reinterpret_cast<nvmlGpuInstanceProfileInfo_v2_t*>(&profile));
+  };
+  EXPECT(read_profile() == NVML_ERROR_NOT_SUPPORTED);
+  EXPECT(nvmlDeviceSetMigMode(gpu(2), NVML_DEVICE_MIG_ENABLE, &activation) == NVML_ERROR_NOT_SUPPORTED);
+  EXPECT(nvmlDeviceSetMigMode(gpu(1), NVML_DEVICE_MIG_ENABLE, &activation) == NVML_SUCCESS &&
+         activation == NVML_SUCCESS);
+  EXPECT(read_profile() == NVML_SUCCESS && profile.id == 9 && profile.name == "MIG 3g.40gb"sv);
+
+  nvmlGpuInstance_t instance = nullptr;
+  nvmlGpuInstancePlacement_t placement{2, 4};
+  EXPECT(nvmlDeviceCreateGpuInstanceWithPlacement(gpu(1), profile.id, &placement, &instance) ==
+         NVML_ERROR_INVALID_ARGUMENT);
+  placement.start = 4;
+  EXPECT_OK(nvmlDeviceCreateGpuInstanceWithPlacement(gpu(1), profile.id, &placement, &instance));
+  check_mig_device(gpu(1), instance);
+  EXPECT_OK(nvmlGpuInstanceDestroy(instance));
+  EXPECT(nvmlGpuInstanceDestroy(instance) == NVML_ERROR_INVALID_ARGUMENT);
+}
+
 } // namespace
 
 int main() {
@@ -128,6 +177,7 @@ int main() {
   check_pci();
   check_memory();
   check_links();
+  check_mig();
   EXPECT_OK(nvmlShutdown());
   return failures == 0 ? 0 : 1;
 }

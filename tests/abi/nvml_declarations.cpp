@@ -18,6 +18,8 @@ template <typename T>
 using Theirs = typename Counterpart<T>::type;
 template <typename T>
 struct Counterpart<T*> : std::type_identity<Theirs<T>*> {};
+template <typename T>
+struct Counterpart<const T> : std::type_identity<const Theirs<T>> {};
 template <typename Result, typename... Parameters>
 struct Counterpart<Result(Parameters...)> : std::type_identity<Theirs<Result>(Theirs<Parameters>...)> {};
 
@@ -41,6 +43,20 @@ SAME_TYPE(Bar1Memory, nvmlBAR1Memory_t);
 SAME_TYPE(FabricInfo, nvmlGpuFabricInfo_t);
 SAME_TYPE(FabricInfoV2, nvmlGpuFabricInfo_v2_t);
 SAME_TYPE(FabricInfoV3, nvmlGpuFabricInfo_v3_t);
+SAME_TYPE(GpuInstance, nvmlGpuInstance_t);
+SAME_TYPE(ComputeInstance, nvmlComputeInstance_t);
+SAME_TYPE(GpuPlacement, nvmlGpuInstancePlacement_t);
+SAME_TYPE(ComputePlacement, nvmlComputeInstancePlacement_t);
+SAME_TYPE(GpuProfileV1, nvmlGpuInstanceProfileInfo_t);
+SAME_TYPE(GpuProfileV2, nvmlGpuInstanceProfileInfo_v2_t);
+SAME_TYPE(GpuProfileV3, nvmlGpuInstanceProfileInfo_v3_t);
+SAME_TYPE(ComputeProfileV1, nvmlComputeInstanceProfileInfo_t);
+SAME_TYPE(ComputeProfileV2, nvmlComputeInstanceProfileInfo_v2_t);
+SAME_TYPE(ComputeProfileV3, nvmlComputeInstanceProfileInfo_v3_t);
+SAME_TYPE(GpuInstanceInfo, nvmlGpuInstanceInfo_t);
+SAME_TYPE(ComputeInstanceInfo, nvmlComputeInstanceInfo_t);
+SAME_TYPE(MigDeviceAttributes, nvmlDeviceAttributes_t);
+SAME_TYPE(ProcessInfo, nvmlProcessInfo_t);
 
 #define SAME_FIELD(Ours, field, their_field)                                                                 \
   static_assert(offsetof(Ours, field) == offsetof(Theirs<Ours>, their_field));                               \
@@ -76,6 +92,83 @@ SAME_FIELD(FabricInfoV2, state, state);
 SAME_FIELD(FabricInfoV2, health, healthMask);
 SAME_FIELD(FabricInfoV3, health_summary, healthSummary);
 
+#define SAME_ENGINE(Ours, field, their_field)                                                                \
+  static_assert(offsetof(Ours, engines.field) == offsetof(Theirs<Ours>, their_field));                       \
+  static_assert(std::is_same_v<decltype(EngineCounts::field), decltype(Theirs<Ours>::their_field)>)
+#define SAME_SHARED_ENGINES(Ours)                                                                            \
+  SAME_ENGINE(Ours, copy, sharedCopyEngineCount);                                                            \
+  SAME_ENGINE(Ours, decoders, sharedDecoderCount);                                                           \
+  SAME_ENGINE(Ours, encoders, sharedEncoderCount);                                                           \
+  SAME_ENGINE(Ours, jpeg, sharedJpegCount);                                                                  \
+  SAME_ENGINE(Ours, ofa, sharedOfaCount)
+#define SAME_PROFILE(Ours)                                                                                   \
+  SAME_FIELD(Ours, id, id);                                                                                  \
+  SAME_FIELD(Ours, slices, sliceCount);                                                                      \
+  SAME_FIELD(Ours, limit, instanceCount);                                                                    \
+  SAME_FIELD(Ours, sms, multiprocessorCount)
+#define SAME_GPU_PROFILE(Ours)                                                                               \
+  SAME_PROFILE(Ours);                                                                                        \
+  SAME_FIELD(Ours, memory_mib, memorySizeMB);                                                                \
+  SAME_ENGINE(Ours, copy, copyEngineCount);                                                                  \
+  SAME_ENGINE(Ours, decoders, decoderCount);                                                                 \
+  SAME_ENGINE(Ours, encoders, encoderCount);                                                                 \
+  SAME_ENGINE(Ours, jpeg, jpegCount);                                                                        \
+  SAME_ENGINE(Ours, ofa, ofaCount)
+#define SAME_COMPUTE_PROFILE(Ours)                                                                           \
+  SAME_PROFILE(Ours);                                                                                        \
+  SAME_SHARED_ENGINES(Ours)
+
+SAME_GPU_PROFILE(GpuProfileV1);
+SAME_GPU_PROFILE(GpuProfileV2);
+SAME_GPU_PROFILE(GpuProfileV3);
+SAME_COMPUTE_PROFILE(ComputeProfileV1);
+SAME_COMPUTE_PROFILE(ComputeProfileV2);
+SAME_COMPUTE_PROFILE(ComputeProfileV3);
+SAME_SHARED_ENGINES(MigDeviceAttributes);
+SAME_FIELD(GpuProfileV1, p2p, isP2pSupported);
+SAME_FIELD(GpuProfileV2, version, version);
+SAME_FIELD(GpuProfileV2, p2p, isP2pSupported);
+SAME_FIELD(GpuProfileV2, name, name);
+SAME_FIELD(GpuProfileV3, version, version);
+SAME_FIELD(GpuProfileV3, name, name);
+SAME_FIELD(GpuProfileV3, capabilities, capabilities);
+SAME_FIELD(ComputeProfileV2, version, version);
+SAME_FIELD(ComputeProfileV2, name, name);
+SAME_FIELD(ComputeProfileV3, version, version);
+SAME_FIELD(ComputeProfileV3, name, name);
+SAME_FIELD(ComputeProfileV3, capabilities, capabilities);
+SAME_FIELD(GpuPlacement, start, start);
+SAME_FIELD(GpuPlacement, size, size);
+SAME_FIELD(ComputePlacement, start, start);
+SAME_FIELD(ComputePlacement, size, size);
+SAME_FIELD(GpuInstanceInfo, gpu, device);
+SAME_FIELD(GpuInstanceInfo, id, id);
+SAME_FIELD(GpuInstanceInfo, profile_id, profileId);
+SAME_FIELD(GpuInstanceInfo, placement, placement);
+SAME_FIELD(ComputeInstanceInfo, gpu, device);
+SAME_FIELD(ComputeInstanceInfo, instance, gpuInstance);
+SAME_FIELD(ComputeInstanceInfo, id, id);
+SAME_FIELD(ComputeInstanceInfo, profile_id, profileId);
+SAME_FIELD(ComputeInstanceInfo, placement, placement);
+SAME_FIELD(MigDeviceAttributes, sms, multiprocessorCount);
+SAME_FIELD(MigDeviceAttributes, instance_slices, gpuInstanceSliceCount);
+SAME_FIELD(MigDeviceAttributes, compute_slices, computeInstanceSliceCount);
+SAME_FIELD(MigDeviceAttributes, memory_mib, memorySizeMB);
+SAME_FIELD(ProcessInfo, pid, pid);
+SAME_FIELD(ProcessInfo, memory, usedGpuMemory);
+SAME_FIELD(ProcessInfo, instance_id, gpuInstanceId);
+SAME_FIELD(ProcessInfo, compute_id, computeInstanceId);
+
+static_assert(k_gpu_profile_count == NVML_GPU_INSTANCE_PROFILE_COUNT);
+static_assert(k_compute_profile_count == NVML_COMPUTE_INSTANCE_PROFILE_COUNT);
+static_assert(k_shared_engines == NVML_COMPUTE_INSTANCE_ENGINE_PROFILE_SHARED);
+static_assert(k_gpu_profile_p2p == NVML_GPU_INSTANCE_PROFILE_CAPS_P2P);
+static_assert(k_gpu_profile_graphics == NVML_GPU_INSTANCE_PROFILE_CAPS_GFX);
+static_assert(k_compute_profile_graphics == NVML_COMPUTE_INSTANCE_PROFILE_CAPS_GFX);
+static_assert(struct_version<GpuProfileV2>(2) == nvmlGpuInstanceProfileInfo_v2);
+static_assert(struct_version<GpuProfileV3>(3) == nvmlGpuInstanceProfileInfo_v3);
+static_assert(struct_version<ComputeProfileV2>(2) == nvmlComputeInstanceProfileInfo_v2);
+static_assert(struct_version<ComputeProfileV3>(3) == nvmlComputeInstanceProfileInfo_v3);
 static_assert(k_max_nvlinks == NVML_NVLINK_MAX_LINKS);
 static_assert(k_mig_enabled == NVML_DEVICE_MIG_ENABLE);
 static_assert(k_text_size ==
@@ -107,6 +200,7 @@ void check_values(Status value) {
     SAME_VALUE(Status::operating_system, NVML_ERROR_OPERATING_SYSTEM);
     SAME_VALUE(Status::library_mismatch, NVML_ERROR_LIB_RM_VERSION_MISMATCH);
     SAME_VALUE(Status::in_use, NVML_ERROR_IN_USE);
+    SAME_VALUE(Status::insufficient_resources, NVML_ERROR_INSUFFICIENT_RESOURCES);
     SAME_VALUE(Status::struct_version_mismatch, NVML_ERROR_ARGUMENT_VERSION_MISMATCH);
     SAME_VALUE(Status::unknown, NVML_ERROR_UNKNOWN);
   }
@@ -170,6 +264,7 @@ constexpr bool
 #define SAME_SIGNATURE(result, symbol, ...)                                                                  \
   static_assert(k_same_signature<result(__VA_ARGS__), decltype(::symbol)>, #symbol);
 GPUVET_NVML_FUNCTIONS(SAME_SIGNATURE)
+GPUVET_NVML_MIG_FUNCTIONS(SAME_SIGNATURE)
 GPUSIM_NVML_FUNCTIONS(SAME_SIGNATURE)
 
 } // namespace gpuvet::nvml

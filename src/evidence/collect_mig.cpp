@@ -1,0 +1,151 @@
+#include "evidence/collect_mig.hpp"
+
+#include "base/text.hpp"
+#include "nvidia/nvml_mig.hpp"
+
+namespace gpuvet {
+namespace {
+
+using nvml::Mig;
+using MigProfiles = std::vector<nvml::MigProfile>;
+
+std::string flag_field(std::optional<bool> flag) {
+  return flag ? fmt::format("{:d}", *flag) : "-";
+}
+
+std::string profile_line(const nvml::MigProfile& profile) {
+  const auto& engines = profile.engines;
+  return fmt::format("{} {} {} {} {} {} {} {} {} {} {} {} {} {}\n", profile.index, profile.id, profile.slices,
+                     profile.limit, profile.sms, engines.copy, engines.decoders, engines.encoders, engines.jpeg,
+                     engines.ofa, profile.memory_mib, flag_field(profile.p2p), flag_field(profile.graphics),
+                     profile.name.empty() ? "-" : profile.name);
+}
+
+template <typename Lines>
+void record_for_each(Recorder& recorder, const std::string& key, const MigProfiles& profiles, const Lines& lines_of) {
+  recorder.record(key, [&]() -> Reading {
+    std::string lines;
+    for (const auto& profile : profiles) {
+      lines += TRY(lines_of(profile));
+    }
+    return lines;
+  });
+}
+
+// The two levels are alike: `parent` is a GPU, or a GPU instance.
+template <typename Parent>
+void record_level(Recorder& recorder, const Mig& mig, const std::string& folder, Parent parent, bool enabled, MigDetail detail) {
+  MigProfiles profiles;
+  const bool listed = recorder.record(folder + "profiles", [&]() -> Reading {
+    profiles = TRY(mig.profiles(parent));
+    std::string lines;
+    for (const auto& profile : profiles) {
+      lines += profile_line(profile);
+    }
+    return lines;
+  }).has_value();
+  if (!listed) {
+    return;
+  }
+  record_for_each(recorder, folder + "placements", profiles, [&](const auto& profile) -> Reading {
+    std::string lines;
+    for (const auto& placement : TRY(mig.placements(parent, profile.id))) {
+      lines += fmt::format("{} {} {}\n", profile.id, placement.start, placement.size);
+    }
+    return lines;
+  });
+  if (!enabled) {
+    return;
+  }
+  if (detail == MigDetail::all) {
+    record_for_each(recorder, folder + "remaining", profiles, [&](const auto& profile) -> Reading {
+      return fmt::format("{} {}\n", profile.id, TRY(mig.remaining(parent, profile.id)));
+    });
+  }
+  std::vector<std::pair<unsigned, decltype(mig.instance_by_id(parent, 0).take())>> children;
+  record_for_each(recorder, folder + "instances", profiles, [&](const auto& profile) -> Reading {
+    std::string lines;
+    for (const auto child : TRY(mig.instances(parent, profile))) {
+      const auto info = TRY(mig.info(child));
+      lines += fmt::format("{} {} {}\n", info.id, info.profile_id, info.placement.start);
+      children.emplace_back(info.id, child);
+    }
+    return lines;
+  });
+  if constexpr (std::is_same_v<Parent, nvml::Device>) {
+    for (const auto& [id, child] : children) {
+      record_level(recorder, mig, fmt::format("{}{}/", folder, id), child, enabled, detail);
+    }
+  }
+}
+
+void record_processes(Recorder& recorder, const Mig& mig, const std::string& key, nvml::Device device) {
+  std::vector<nvml::ProcessInfo> processes;
+  recorder.record(key, [&]() -> Reading {
+    processes = TRY(mig.processes(device));
+    std::string lines;
+    for (const auto& process : processes) {
+      lines += fmt::format("{} {}\n", process.pid, process.memory == ~0ULL ? "-" : std::to_string(process.memory));
+    }
+    return lines;
+  });
+  for (const auto& process : processes) {
+    recorder.file(fmt::format("/proc/{}/comm", process.pid));
+  }
+}
+
+Reading device_line(const nvml::Nvml& api, unsigned index, nvml::Device device) {
+  const Mig mig(api);
+  const auto attributes = TRY(mig.attributes(device));
+  const unsigned instance_id = TRY(mig.instance_id(device));
+  const unsigned compute_id = TRY(mig.compute_id(device));
+  const auto uuid = TRY(api.uuid(device));
+  return fmt::format("{} {} {} {} {} {} {} {}\n", index, instance_id, compute_id, attributes.compute_slices,
+                     attributes.sms, attributes.memory_mib, uuid, TRY(api.name(device)));
+}
+
+void record_mig_devices(Recorder& recorder, const nvml::Nvml& api, const std::string& folder, nvml::Device gpu) {
+  const Mig mig(api);
+  std::vector<std::pair<unsigned, nvml::Device>> devices;
+  recorder.record(folder + "mig_devices", [&]() -> Reading {
+    std::string lines;
+    const unsigned most = TRY(mig.max_devices(gpu));
+    for (unsigned index = 0; index < most; ++index) {
+      if (const auto device = mig.device(gpu, index); !device.is(Error::Kind::absent)) {
+        devices.emplace_back(index, TRY(device));
+        lines += TRY(device_line(api, index, *device));
+      }
+    }
+    return lines;
+  });
+  for (const auto& [index, device] : devices) {
+    record_processes(recorder, mig, fmt::format("{}mig_processes/{}", folder, index), device);
+  }
+  if (!devices.empty()) {
+    recorder.record(k_mig_minors, [&] { return recorder.root().read(k_mig_minors, k_mib); });
+  }
+}
+
+} // namespace
+
+void record_mig(Recorder& recorder, const nvml::Nvml& api, const std::string& folder, nvml::Device gpu, MigDetail detail) {
+  const Mig mig(api);
+  recorder.record(folder + "ids", [&]() -> Reading {
+    const auto [id, subsystem] = TRY(api.pci_ids(gpu));
+    return fmt::format("{} {}", id, subsystem);
+  });
+  const Reading& mode = recorder.evidence().get(folder + "mig");
+  const bool enabled = mode && mode->starts_with('1');
+  if (mode) {
+    record_level(recorder, mig, folder + "mig_layout/", gpu, enabled, detail);
+  }
+  if (detail == MigDetail::all) {
+    recorder.record(folder + "minor", [&]() -> Reading { return std::to_string(TRY(mig.minor_number(gpu))); });
+    record_processes(recorder, mig, folder + "processes", gpu);
+    if (enabled) {
+      record_mig_devices(recorder, api, folder, gpu);
+    }
+  }
+}
+
+} // namespace gpuvet
