@@ -60,10 +60,10 @@ void retrain(const Device& port) {
   for (const auto& end : ends) {
     const auto config = end.config();
     const auto express = config.capability(Config::k_express);
-    const auto target = std::max(config.get(express + k_link_control_2, 1) & k_speed_bits, 1U);
-    const auto most = config.get(express + k_link_capabilities, 1) & k_speed_bits;
+    const std::uint64_t target = config.get(express + k_link_control_2, 1) & k_speed_bits;
+    const std::uint64_t most = config.get(express + k_link_capabilities, 1) & k_speed_bits;
     const auto reached = parse_number(fact_word("link-speed", end.address())).value_or(most);
-    speed = std::min<std::uint64_t>({speed, target, most, reached});
+    speed = std::min({speed, target, most, reached});
   }
   constexpr std::array k_rates = {"2.5", "5.0", "8.0", "16.0", "32.0", "64.0"};
   speed = std::clamp<std::uint64_t>(speed, 1, k_rates.size());

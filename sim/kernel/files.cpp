@@ -201,8 +201,9 @@ void make_link(const Path& path, const Path& target) {
 
 void remove_tree(const Path& path) {
   if (::unlink(on_host(path).c_str()) != 0) {
+    const auto prefix = path + "/";
     for (const auto& name : list(path)) {
-      remove_tree(path + ("/" + name));
+      remove_tree(prefix + name);
     }
     remove_if_empty(path);
   }

@@ -53,8 +53,9 @@ Words quoted_words(std::string line) {
 Options configured_options(const std::string& module) {
   std::map<std::string, Path> files;
   for (const std::string folder : {"/etc", "/run", "/usr/local/lib", "/usr/lib", "/lib"}) {
-    for (const auto& name : list(folder + "/modprobe.d")) {
-      files.emplace(name, folder + ("/modprobe.d/" + name));
+    const auto prefix = folder + "/modprobe.d/";
+    for (const auto& name : list(prefix)) {
+      files.emplace(name, prefix + name);
     }
   }
   Options options;

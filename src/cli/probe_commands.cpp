@@ -1,9 +1,136 @@
 #include "cli/probe_commands.hpp"
 
+#include "base/files.hpp"
+#include "cli/check_command.hpp"
+#include "cli/console.hpp"
+#include "cli/probe_options.hpp"
+#include "report/probe_report.hpp"
+
+#include <cerrno>
+
+#include <sys/stat.h>
+#include <unistd.h>
+
 namespace gpuvet::cli {
+namespace {
+
+Options probe_deployment_options() {
+  return {{"--model-revision", "TEXT", "Record the revision of the model's weights"},
+          {"--image-digest", "TEXT", "Record the digest of the server's image"},
+          {"--parallelism", "TEXT", "Record how the model is split, as in tp=4"},
+          {"--label", "TEXT", "Record anything else about this run, as in 'P2P disabled'"}};
+}
+
+// Before the run, which may take minutes.
+Result<> check_probe_destination(const Arguments& arguments) {
+  const auto path = arguments.text("--save");
+  const auto folder = path.substr(0, path.rfind('/') + 1);
+  if (::access(folder.empty() ? "." : folder.c_str(), W_OK) != 0) {
+    return errno_failure(path, errno);
+  }
+  for (const char* option : {"--baseline", "--profile", "--api-key-file", "--ca-file"}) {
+    struct stat output{};
+    struct stat input{};
+    if (::stat(path.c_str(), &output) == 0 && ::stat(arguments.text(option).c_str(), &input) == 0 &&
+        output.st_dev == input.st_dev && output.st_ino == input.st_ino) {
+      return invalid("--save would replace {}, the file of {}; choose another name", path, option);
+    }
+  }
+  return {};
+}
+
+Result<probe::Run> obtain_probe_run(const Arguments& arguments, const application::Standard& standard) {
+  if (arguments.has("--url")) {
+    const probe::Plan plan = TRY(plan_probe(arguments, standard));
+    if (arguments.has("--save")) {
+      TRY(check_probe_destination(arguments));
+    }
+    return probe::run_probe(plan, tell);
+  }
+  for (const Option& option : probe_deployment_options() + Options{{"--save"}}) {
+    if (arguments.has(option.key())) {
+      return invalid("{} goes with --url, not with --from", option.key());
+    }
+  }
+  probe::Run run = TRY(load_probe_run(arguments.text("--from")));
+  TRY(check_saved_probe(arguments, standard, run));
+  return run;
+}
+
+Result<Exit> run_probe_command(const Arguments& arguments) {
+  if (arguments.has("--url") == arguments.has("--from")) {
+    return invalid("give either --url, as in --url http://localhost:8000, or --from with a saved run");
+  }
+  const auto standard = TRY(load_probe_standard(arguments));
+  if (arguments.has("--profile") && !standard.has_profile) {
+    return invalid("{}: has no `application:` section, so it expects nothing of the server",
+                   arguments.text("--profile"));
+  }
+  const probe::Run run = TRY(obtain_probe_run(arguments, standard));
+  Verdict verdict;
+  verdict.add(Gate::application, application::judge(run, standard));
+  const auto document = probe_json(run, standard.baseline, verdict);
+  Result<> saved;
+  if (const auto path = arguments.text("--save"); arguments.has("--save") && run.is_complete()) {
+    saved = write_file(path, document, 0644);
+  } else if (arguments.has("--save")) {
+    tell(fmt::format("the run did not finish, so {} was not written", path));
+  }
+  TRY(print(arguments.format() == "json"
+                ? document
+                : probe_text(run, standard.baseline, verdict, output_style(arguments))));
+  TRY(std::move(saved));
+  return exit_of(verdict, arguments.has("--strict"));
+}
+
+} // namespace
+
+Options application_options() {
+  return {{"--url", "URL", "Question the OpenAI-compatible server at this address"},
+          {"--model", "ID", "The model that it must serve (default: its only one)"},
+          {"--api-key-file", "FILE", "Read its API key from here (default: GPUVET_API_KEY)"},
+          {"--ca-file", "FILE", "Trust these certificates in place of the host's"},
+          {"--wait", "TIME", "How long it may take to become ready (default: as for one request)"},
+          {"--baseline", "FILE", "Hold its answers and speed against a run saved by `gpuvet probe --save`"},
+          {"--tolerance", "PERCENT", "How much slower than the baseline still passes (default 10%)"},
+          {"--concurrency", "N", "Timed requests in flight (default 4)"},
+          {"--requests", "N", "Timed requests in all (default: 10 for each in flight)"},
+          {"--max-tokens", "N", "Tokens in the answer to a timed request (default 64)"},
+          {"--long-words", "N", "Words in the long question (default 1000)"}};
+}
+
+Result<> check_application_options(const Arguments& arguments) {
+  if (arguments.has("--url")) {
+    TRY(plan_probe(arguments, TRY(load_probe_standard(arguments))));
+    return {};
+  }
+  for (const Option& option : application_options()) {
+    if (arguments.has(option.key())) {
+      return invalid("{} needs --url", option.key());
+    }
+  }
+  return {};
+}
+
+Result<Findings> run_application_gate(const Arguments& arguments) {
+  const auto standard = TRY(load_probe_standard(arguments));
+  probe::Plan plan = TRY(plan_probe(arguments, standard));
+  if (standard.baseline) {
+    plan.deployment = standard.baseline->deployment; // These commands state none, so none can differ.
+  }
+  return application::judge(probe::run_probe(plan, tell), standard);
+}
 
 std::vector<Command> probe_commands() {
-  return {};
+  const Options own{
+      {"--timeout", "TIME", "Give up on a request that has not finished by then (default 60s)"},
+      {"--profile", "FILE", "Take the model, workload and limits from its `application:` section"},
+      {"--save", "FILE", "Save the run, to serve as a baseline"},
+      {"--from", "FILE", "Judge a saved run in place of a server"},
+      {"--strict", "", "Exit with 1 on warnings too"},
+      {"-v,--verbose", "", "Show notes and all evidence in full"}};
+  return {{"probe", "Check that a model server answers rightly, and how fast",
+           application_options() + own + probe_deployment_options(), run_probe_command}};
 }
 
 } // namespace gpuvet::cli
