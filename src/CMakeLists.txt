@@ -22,6 +22,13 @@ gpuvet_layer(base vendor::zlib vendor::md vendor::yaml nlohmann_json::nlohmann_j
 target_include_directories(gpuvet_base SYSTEM PUBLIC ${GPUVET_FMT_INCLUDE} ${GPUVET_EXPECTED_INCLUDE})
 set_source_files_properties(base/fmt_library.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
                                                             SKIP_PRECOMPILE_HEADERS ON)
+set(version_source ${CMAKE_CURRENT_BINARY_DIR}/version.cpp)
+add_custom_target(gpuvet_version BYPRODUCTS ${version_source} COMMENT "Reading the commit"
+                  COMMAND ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR} -DVERSION=${PROJECT_VERSION}
+                          -DOUTPUT=${version_source} -P ${PROJECT_SOURCE_DIR}/cmake/WriteVersion.cmake)
+target_sources(gpuvet_base PRIVATE ${version_source})
+set_source_files_properties(${version_source} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
 gpuvet_layer(pci gpuvet_base)
 gpuvet_layer(nvidia gpuvet_base ${CMAKE_DL_LIBS})
 gpuvet_layer(mig gpuvet_base)
@@ -35,7 +42,6 @@ gpuvet_layer(cli gpuvet_report)
 
 add_executable(gpuvet cli/main.cpp)
 target_link_libraries(gpuvet PRIVATE gpuvet_cli CLI11::CLI11)
-target_compile_definitions(gpuvet PRIVATE GPUVET_VERSION="${PROJECT_VERSION}")
 if(CMAKE_BUILD_TYPE STREQUAL Release)
   target_link_options(gpuvet PRIVATE -static-libstdc++ -static-libgcc -Wl,--gc-sections,--exclude-libs,ALL,-z,now)
 endif()

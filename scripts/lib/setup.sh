@@ -40,7 +40,7 @@ configure() { # PRESET
 
 build() { # PRESET [TARGET...]
   configure "$1"
-  ninja -C "$project/build/$1" -j "$(nproc)" "${@:2}" </dev/null | sed '/^ninja: \(Entering\|no work\)/d' >&2
+  ninja -C "$project/build/$1" -j "$(nproc)" "${@:2}" </dev/null | sed -uE '/^ninja: (Entering|no work)|Re-checking glob|Reading the commit/d' >&2
 }
 
 # Debian's Python modules belong to its own interpreter, which need not be the first on PATH.

@@ -14,6 +14,10 @@ Result<std::string> read_file(const std::string& path, std::size_t limit);
 // content. A link at `path` is replaced, not followed. A device or pipe is refused.
 Result<> write_file(const std::string& path, std::string_view bytes, unsigned mode);
 
+// Both follow links.
+bool is_regular_file(const std::string& path);
+bool is_folder(const std::string& path);
+
 // Sorted names, without "." and "..".
 Result<std::vector<std::string>> list_folder(const std::string& path);
 

@@ -19,6 +19,25 @@ bool is_gzip(std::string_view bytes) {
   return bytes.starts_with("\x1f\x8b");
 }
 
+Result<std::string> gzip(std::string_view bytes) {
+  z_stream stream{};
+  if (deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, k_gzip_window_bits, 8, Z_DEFAULT_STRATEGY) !=
+      Z_OK) {
+    return failure(Error::Kind::failed, "no memory to pack gzip data");
+  }
+  const std::unique_ptr<z_stream, int (*)(z_stream*)> cleanup(&stream, deflateEnd);
+  std::string packed(deflateBound(&stream, bytes.size()), '\0');
+  stream.next_in = reinterpret_cast<const Bytef*>(bytes.data());
+  stream.avail_in = static_cast<uInt>(bytes.size());
+  stream.next_out = reinterpret_cast<Bytef*>(packed.data());
+  stream.avail_out = static_cast<uInt>(packed.size());
+  if (deflate(&stream, Z_FINISH) != Z_STREAM_END || stream.total_in != bytes.size()) {
+    return failure(Error::Kind::failed, "too much data to pack");
+  }
+  packed.resize(stream.total_out);
+  return packed;
+}
+
 Result<Unpacked> gunzip(std::string_view packed, std::size_t limit) {
   z_stream stream{};
   if (inflateInit2(&stream, k_gzip_window_bits) != Z_OK) {

@@ -14,6 +14,8 @@ struct Unpacked {
 
 bool is_gzip(std::string_view bytes);
 
+Result<std::string> gzip(std::string_view bytes);
+
 // Reads concatenated members too: nvidia-bug-report.sh appends one for each section.
 Result<Unpacked> gunzip(std::string_view packed, std::size_t limit);
 

@@ -91,7 +91,11 @@ private:
 
 Result<Yaml> Yaml::parse(const std::string& name, const std::string& text) {
   try {
-    auto documents = YAML::LoadAll(text);
+    // Text pasted from a browser is indented with no-break spaces, and old Macs end lines with CR alone.
+    const bool is_wide = contains(text, {"\0", 1});
+    const auto spaced = is_wide ? text : replace_all(text, "\xc2\xa0", " ");
+    auto documents =
+        YAML::LoadAll(is_wide || contains(spaced, "\n") ? spaced : replace_all(spaced, "\r", "\n"));
     while (!documents.empty() && documents.back().IsNull()) {
       documents.pop_back();
     }

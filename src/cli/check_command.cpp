@@ -1,6 +1,7 @@
 #include "cli/check_command.hpp"
 
 #include "cli/console.hpp"
+#include "cli/probe_commands.hpp"
 #include "cli/source.hpp"
 #include "gates/check.hpp"
 #include "node/example.hpp"
@@ -17,8 +18,15 @@ Result<> print_report(const Arguments& arguments, const Node& node, const Verdic
 }
 
 Result<Exit> run_check(const Arguments& arguments) {
+  const auto profile = arguments.has("--profile")
+                           ? std::optional(TRY(load_profile(arguments.text("--profile"))))
+                           : std::nullopt;
+  TRY(check_application_options(arguments));
   const Node node = TRY(load_node(arguments));
-  const Verdict verdict = check_node(node);
+  Verdict verdict = check_node(node, profile);
+  if (arguments.has("--url")) {
+    verdict.add(Gate::application, TRY(run_application_gate(arguments)));
+  }
   TRY(print_report(arguments, node, verdict));
   return exit_of(verdict, arguments.has("--strict"));
 }
@@ -42,7 +50,11 @@ Exit exit_of(const Verdict& verdict, bool strict) {
 std::vector<Command> check_commands() {
   const Option verbose{"-v,--verbose", "", "Show notes and all evidence in full"};
   return {{"check", "Judge a machine gate by gate, and name the cause of each fault",
-           source_options() + Options{{"--strict", "", "Exit with 1 on warnings too"}, verbose}, run_check},
+           source_options() + application_options() +
+               Options{{"--profile", "FILE", "Also hold the machine against a hardware profile"},
+                       {"--strict", "", "Exit with 1 on warnings too"},
+                       verbose},
+           run_check},
           {"demo", "Check an example server that is built in", {verbose}, run_demo}};
 }
 

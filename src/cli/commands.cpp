@@ -2,6 +2,7 @@
 #include "cli/change_commands.hpp"
 #include "cli/check_command.hpp"
 #include "cli/command.hpp"
+#include "cli/evidence_commands.hpp"
 #include "cli/mig_commands.hpp"
 #include "cli/probe_commands.hpp"
 #include "cli/view_commands.hpp"
@@ -13,6 +14,7 @@ std::vector<Command> all_commands() {
   for (const auto group : {
            check_commands,
            view_commands,
+           evidence_commands,
            active_commands,
            probe_commands,
            mig_commands,

@@ -1,4 +1,5 @@
 #include "base/text.hpp"
+#include "base/version.hpp"
 #include "cli/command.hpp"
 #include "cli/console.hpp"
 
@@ -62,7 +63,7 @@ Result<Exit> run(int argc, char** argv) {
   CLI::App program("gpuvet finds out whether a GPU server is ready for multi-GPU work, and names the cause "
                    "when it is not.",
                    "gpuvet");
-  program.set_version_flag("--version", "gpuvet " GPUVET_VERSION);
+  program.set_version_flag("--version", fmt::format("gpuvet {}", program_version()));
   program.require_subcommand(1);
   const auto commands = all_commands();
   const std::string_view first_word = argc > 1 ? argv[1] : "-";

@@ -16,6 +16,14 @@ Reading as_reading(const Result<>& outcome) {
   return outcome ? Reading("") : Failure(outcome.error());
 }
 
+std::string stalled_paths(const Evidence& evidence) {
+  std::string lines;
+  for (const auto& [path, reading] : evidence.entries()) {
+    lines += reading.is(Error::Kind::timed_out) ? path + '\n' : "";
+  }
+  return lines;
+}
+
 } // namespace
 
 Evidence collect(const Root& root, const CollectOptions& options) {
@@ -28,6 +36,7 @@ Evidence collect(const Root& root, const CollectOptions& options) {
     collect_nvidia_files(recorder);
   });
   evidence.put(paths::k_collected, as_reading(outcome));
+  evidence.put(paths::k_stalled, stalled_paths(evidence));
   // NVML would load the module, and looking must change nothing.
   if (evidence.get(paths::k_nvidia_version)) {
     const auto left = options.timeout - std::chrono::ceil<Duration>(std::chrono::steady_clock::now() - start);
@@ -35,6 +44,11 @@ Evidence collect(const Root& root, const CollectOptions& options) {
     const Duration allowed = std::max(left - std::min(k_clean_up, options.timeout / 10), options.timeout / 4);
     evidence.put(paths::k_nvml_collected,
                  as_reading(gather(root, evidence, {allowed}, AfterStall::stop, collect_nvml)));
+  }
+  if (options.thorough) {
+    const auto extras = [&](Recorder& recorder) { collect_extras(recorder, options); };
+    evidence.put(paths::k_extras_collected,
+                 as_reading(gather(root, evidence, deadline, AfterStall::resume, extras)));
   }
   return evidence;
 }

@@ -11,6 +11,7 @@ struct CollectOptions {
   Duration timeout{10'000};
   bool wake = false;                   // Read config space even where that wakes a sleeping device.
   std::vector<std::string> extra_gpus; // selectors
+  bool thorough = false; // Also read what only a bundle or a diff needs, under a second timeout.
 };
 
 // Reads the machine, and ends within the timeout whatever hangs. Changes nothing.
@@ -20,5 +21,7 @@ Evidence collect(const Root& root, const CollectOptions& options);
 void collect_host(Recorder& recorder);
 void collect_nvidia_files(Recorder& recorder);
 void collect_pci(Recorder& recorder, const CollectOptions& options);
+void collect_extras(Recorder& recorder, const CollectOptions& options);
+void collect_config_dumps(Recorder& recorder, const CollectOptions& options);
 
 } // namespace gpuvet

@@ -14,8 +14,10 @@ namespace {
 
 using pci::Role;
 
-// Runs the decoder over the live registers and keeps those that it asked for. VPD is never among them.
-Reading read_needed_config(const Root& root, const std::string& path, pci::Function function) {
+// Runs the decoder over the live registers and keeps those that it asked for, and the first `at_least` bytes.
+// VPD is never among them.
+Reading read_config(const Root& root, const std::string& path, pci::Function function,
+                    std::size_t at_least = 0) {
   const auto file = TRY(root.open(path, O_RDONLY));
   std::optional<Error> error;
   pci::ConfigSpace config([&](std::size_t offset, std::size_t length) {
@@ -25,6 +27,9 @@ Reading read_needed_config(const Root& root, const std::string& path, pci::Funct
     }
     return bytes.value_or("");
   });
+  if (at_least != 0) {
+    config.put(0, TRY(file.read_at(0, at_least)));
+  }
   pci::decode_config(config, function);
   if (error) {
     return Failure(*error);
@@ -57,6 +62,24 @@ public:
     }
     for (const auto& address : relevant) {
       read_details(*m_tree.find(address));
+    }
+  }
+
+  // Some chipset functions misbehave when their undefined registers are read, so those get lspci's 256 bytes.
+  void dump_config() {
+    for (const auto& [address, function] : m_tree.functions) {
+      if (const auto id = function.id()) {
+        m_recorder.record(paths::device(address, paths::k_name), [&] { return m_names.name(*id); });
+      }
+      const auto path = paths::device(address, "config");
+      if (m_recorder.evidence().get(path).is(Error::Kind::timed_out) ||
+          (!m_options.wake && reading_would_wake(function))) {
+        continue;
+      }
+      const bool whole = function.is_bridge() || is_subject(function);
+      const std::size_t length = whole ? pci::ConfigSpace::k_size : function.physical_function ? 64 : 256;
+      m_recorder.record(paths::device(address, paths::k_config_dump),
+                        [&] { return read_config(m_recorder.root(), path, function, length); });
     }
   }
 
@@ -128,7 +151,7 @@ private:
     }
     const auto path = paths::device(address, "config");
     const Reading& rows =
-        m_recorder.record(path, [&] { return read_needed_config(m_recorder.root(), path, function); });
+        m_recorder.record(path, [&] { return read_config(m_recorder.root(), path, function); });
     pci::Function decoded = function;
     auto config = pci::ConfigSpace::from_rows(rows.value_or(""));
     pci::decode_config(config, decoded);
@@ -167,6 +190,12 @@ private:
 
 void collect_pci(Recorder& recorder, const CollectOptions& options) {
   PciCollector(recorder, options).run();
+}
+
+void collect_config_dumps(Recorder& recorder, const CollectOptions& options) {
+  PciCollector collector(recorder, options);
+  collector.run(); // Everything is on record already, so this only rebuilds the tree.
+  collector.dump_config();
 }
 
 } // namespace gpuvet

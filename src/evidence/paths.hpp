@@ -12,6 +12,7 @@ constexpr const char* k_pci_devices = "/sys/bus/pci/devices";
 constexpr const char* k_pci_slots = "/sys/bus/pci/slots";
 constexpr const char* k_iommu_groups = "/sys/kernel/iommu_groups";
 constexpr const char* k_dmi = "/sys/class/dmi/id";
+constexpr const char* k_firmware_attributes = "/sys/class/firmware-attributes";
 constexpr const char* k_kernel_log = "/dev/kmsg";
 
 constexpr const char* k_nvidia_version = "/proc/driver/nvidia/version";
@@ -25,10 +26,15 @@ constexpr const char* k_modprobe_folders[] = {"/etc/modprobe.d", "/run/modprobe.
 // Each is an error when its collector did not reach its end.
 constexpr const char* k_nvml_collected = "/nvml/.collected";
 constexpr const char* k_collected = "/.collected";
+constexpr const char* k_extras_collected = "/.extras-collected";
+// The readings that a check needs and that timed out, one a line.
+constexpr const char* k_stalled = "/.stalled";
+constexpr const char* k_nccl_version = "/.nccl-version";
 
 // These are gpuvet's own readings, in a device's folder.
-constexpr std::string_view k_name = ".name";     // from the host's pci.ids
-constexpr std::string_view k_asleep = ".asleep"; // present when config space was left unread
+constexpr std::string_view k_name = ".name";        // from the host's pci.ids
+constexpr std::string_view k_config_dump = ".dump"; // config space in whole, not just what is decoded
+constexpr std::string_view k_asleep = ".asleep";    // present when config space was left unread
 
 inline std::string device(const pci::Address& address) {
   return fmt::format("{}/{}", k_pci_devices, address);

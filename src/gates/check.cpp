@@ -5,9 +5,12 @@
 
 namespace gpuvet {
 
-Verdict check_node(const Node& node) {
+Verdict check_node(const Node& node, const std::optional<Profile>& profile) {
   const Facts facts(node);
   Verdict verdict;
+  if (profile) {
+    hold_against_profile(node, *profile, today(), verdict);
+  }
   const bool shows_platform = node.source != Source::text || node.listed || node.log ||
                               node.driver.answer.is(Error::Kind::not_collected);
   if (shows_platform) {

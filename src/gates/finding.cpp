@@ -10,6 +10,20 @@ Status status_of(Severity severity) {
   return statuses.at(static_cast<std::size_t>(severity));
 }
 
+void apply_waivers(const std::vector<Waiver>& waivers, Finding& finding) {
+  for (const Waiver& waiver : waivers) {
+    const auto is_named = [&](const pci::Address& subject) {
+      return std::ranges::count(waiver.devices, subject) != 0;
+    };
+    const bool covers = waiver.devices.empty() ||
+                        (!finding.subjects.empty() && std::ranges::all_of(finding.subjects, is_named));
+    if (waiver.finding == finding.id && covers && finding.severity != Severity::info) {
+      finding.severity = Severity::info;
+      finding.waiver = waiver;
+    }
+  }
+}
+
 } // namespace
 
 std::string_view to_string(Gate gate) {
@@ -31,6 +45,9 @@ void Verdict::add(Gate gate, Findings findings) {
   worst = std::max(worst, Status::pass);
   for (Finding& finding : findings) {
     finding.gate = gate;
+    if (m_profile) {
+      apply_waivers(m_profile->waivers, finding);
+    }
     worst = std::max(worst, status_of(finding.severity));
     m_findings.push_back(std::move(finding));
   }

@@ -1,8 +1,11 @@
 #pragma once
 
+#include "base/dates.hpp"
 #include "pci/address.hpp"
 
 #include <array>
+#include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -20,6 +23,34 @@ std::string_view to_string(Gate gate);
 std::string_view to_string(Severity severity);
 std::string_view to_string(Status status);
 
+// Turns a finding into a note.
+struct Waiver {
+  std::string finding;
+  std::vector<pci::Address> devices; // It covers a finding whose subjects are all here; empty covers any.
+  std::string reason;
+  Date expires;
+};
+
+// One thing that a profile asks for.
+struct Expectation {
+  Gate gate = Gate::platform;
+  std::string subject;
+  std::optional<pci::Address> address;
+  std::string property;
+  std::string expected;
+  std::optional<std::string> observed;
+
+  bool met() const { return observed && to_lower(*observed) == to_lower(expected); }
+};
+
+struct ProfileOutcome {
+  std::string name;
+  std::string revision;
+  std::map<Gate, std::string> owners;
+  std::vector<Expectation> expectations;
+  std::vector<Waiver> waivers; // those in date
+};
+
 struct Finding {
   std::string id; // a topic of the catalogue
   Severity severity = Severity::warn;
@@ -29,7 +60,8 @@ struct Finding {
   std::string observed;
   std::vector<std::string> evidence;
   std::string advice;
-  Gate gate = Gate::platform; // set by Verdict::add
+  Gate gate = Gate::platform; // set by Verdict::add, as is the waiver
+  std::optional<Waiver> waiver;
 };
 
 using Findings = std::vector<Finding>;
@@ -37,7 +69,11 @@ using Findings = std::vector<Finding>;
 // The outcome of the gates. One that was never added is skipped.
 class Verdict {
 public:
+  // Its waivers apply to the findings that are added afterwards.
+  void set_profile(ProfileOutcome outcome) { m_profile = std::move(outcome); }
   void add(Gate gate, Findings findings);
+
+  const std::optional<ProfileOutcome>& profile() const { return m_profile; }
 
   Status status(Gate gate) const;
   // The worst gate; unknown when every gate was skipped.
@@ -48,6 +84,7 @@ public:
 private:
   std::array<Status, k_gates.size()> m_statuses{};
   Findings m_findings;
+  std::optional<ProfileOutcome> m_profile;
 };
 
 } // namespace gpuvet

@@ -1,6 +1,7 @@
 #include "node/decode.hpp"
 
 #include "evidence/paths.hpp"
+#include "node/bundled.hpp"
 #include "node/driver/decode_driver.hpp"
 #include "node/log/log_reader.hpp"
 
@@ -29,6 +30,7 @@ Node decode_evidence(Evidence collected, Source source) {
   decode_sysfs(evidence, node);
   decode_host(evidence, node);
   decode_driver(evidence, node);
+  decode_firmware_settings(evidence, node);
   node.mig = decode_mig(evidence);
   complete_node(node);
   return node;

@@ -66,10 +66,6 @@ public:
     read_vf_bars(lines);
     read_link_files();
     read_error_counts();
-    // Many drives give every unit one PCIe serial number.
-    for (const auto& name : m_evidence.list(path("nvme"))) {
-      m_function.serial = m_evidence.text(path("nvme/" + name + "/serial"));
-    }
   }
 
 private:
@@ -101,6 +97,9 @@ private:
     for (const auto& name : m_evidence.list(path("net"))) {
       m_function.mac =
           m_function.mac.empty() ? m_evidence.text(path("net/" + name + "/address")) : m_function.mac;
+    }
+    for (const auto& name : m_evidence.list(path("nvme"))) {
+      m_function.unit_serial = m_evidence.text(path("nvme/" + name + "/serial"));
     }
     m_function.rdma = !m_evidence.list(path("infiniband")).empty();
   }
@@ -134,7 +133,7 @@ private:
 
   void read_config() {
     m_function.asleep = m_evidence.has(path(paths::k_asleep));
-    const auto& rows = m_evidence.get(path("config"));
+    const auto& rows = m_evidence.get(path(m_evidence.has(path("config")) ? "config" : paths::k_config_dump));
     if (!rows) {
       m_function.config_error =
           rows.is(Error::Kind::not_collected) ? std::nullopt : std::optional(rows.error());
@@ -241,9 +240,13 @@ void decode_sysfs(const Evidence& evidence, Node& node) {
     }
   }
   decode_slots(evidence, node.tree);
-  for (const auto& [path, reading] : evidence.entries()) {
-    if (reading.is(Error::Kind::timed_out) && !path.starts_with("/nvml/")) {
-      node.gaps.push_back({path == paths::k_collected ? "the rest of the machine" : path, reading.error()});
+  if (const auto& ending = evidence.get(paths::k_collected); !ending && evidence.has(paths::k_collected)) {
+    node.gaps.push_back({"the rest of the machine", ending.error()});
+  }
+  const auto stalled = evidence.text(paths::k_stalled);
+  for (const auto path : split_lines(stalled)) {
+    if (const auto& reading = evidence.get(path); !reading && path != paths::k_collected) {
+      node.gaps.push_back({std::string(path), reading.error()});
     }
   }
 }

@@ -11,7 +11,7 @@ namespace gpuvet {
 // Reads this machine, or the simulated one that `root` stands for.
 Result<Node> load_machine(const Root& root, const CollectOptions& options);
 
-// Reads files, folders of them, and stdin ("-") as the output of one machine.
+// Reads a bundle, or files, folders, archives and stdin ("-") as the output of one machine. Writes nothing.
 Result<Node> load_files(const std::vector<std::string>& paths);
 
 } // namespace gpuvet

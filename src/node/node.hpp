@@ -49,6 +49,7 @@ enum class Inventory { none, partial, complete };
 struct Node {
   Source source = Source::text;
   bool simulated = false;
+  bool redacted = false;
   Host host;
 
   pci::Tree tree;

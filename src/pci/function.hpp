@@ -135,9 +135,10 @@ struct Function {
   std::optional<int> gpu_index; // GPUs count in address order, as in nvidia-smi.
 
   std::string slot;
-  std::string serial;
-  std::string uuid; // a GPU's
-  std::string mac;  // a NIC's first
+  std::string serial;      // from config space
+  std::string unit_serial; // from the driver of a GPU or a drive
+  std::string uuid;        // a GPU's
+  std::string mac;         // a NIC's first
   std::optional<int> numa_node;
   std::optional<std::string> driver; // empty: none is bound
   std::vector<std::string> interfaces;

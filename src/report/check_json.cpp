@@ -3,6 +3,30 @@
 
 namespace gpuvet {
 
+namespace {
+
+Json profile_json(const ProfileOutcome& profile) {
+  Json owners = Json::object();
+  for (const Gate gate : k_gates) {
+    owners[std::string(to_string(gate))] =
+        profile.owners.contains(gate) ? Json(profile.owners.at(gate)) : Json();
+  }
+  Json expectations = Json::array();
+  for (const Expectation& entry : profile.expectations) {
+    expectations.push_back({{"subject", entry.subject},
+                            {"property", entry.property},
+                            {"expected", entry.expected},
+                            {"observed", or_null(entry.observed)},
+                            {"met", entry.met()}});
+  }
+  return {{"name", profile.name},
+          {"revision", or_null(profile.revision)},
+          {"owners", owners},
+          {"expectations", expectations}};
+}
+
+} // namespace
+
 std::string check_json(const Node& node, const Verdict& verdict) {
   Json gates = Json::object();
   for (const Gate gate : k_gates) {
@@ -17,7 +41,8 @@ std::string check_json(const Node& node, const Verdict& verdict) {
     gpus.push_back({{"index", *gpu->gpu_index},
                     {"bdf", gpu->address},
                     {"id", or_null(gpu->id())},
-                    {"name", or_null(gpu->name)}});
+                    {"name", or_null(gpu->name)},
+                    {"uuid", or_null(gpu->uuid)}});
   }
   return to_text({{"schema", "gpuvet.report/1"},
                   {"status", to_string(verdict.status())},
@@ -26,7 +51,8 @@ std::string check_json(const Node& node, const Verdict& verdict) {
                   {"gates", gates},
                   {"host", host_json(node)},
                   {"gpus", gpus},
-                  {"findings", findings}});
+                  {"findings", findings},
+                  {"profile", verdict.profile() ? profile_json(*verdict.profile()) : Json()}});
 }
 
 } // namespace gpuvet

@@ -48,6 +48,25 @@ std::string tally(const Findings& findings, Gate gate) {
   return join(parts, ", ");
 }
 
+void put_expectations(Page& page, const ProfileOutcome& profile) {
+  page.blank_line();
+  page.paragraph(fmt::format("Profile {}{}: {} of {} met.", profile.name,
+                             profile.revision.empty() ? "" : ", revision " + profile.revision,
+                             std::ranges::count_if(profile.expectations, &Expectation::met),
+                             count_of(profile.expectations.size(), "expectation")));
+  if (!page.style().verbose) {
+    return;
+  }
+  std::vector<Row> rows{{"", "", {"expected", Ink::bold}, {"observed", Ink::bold}}};
+  for (const Expectation& entry : profile.expectations) {
+    rows.push_back({entry.subject,
+                    entry.property,
+                    entry.expected,
+                    {entry.observed.value_or("not seen"), entry.met() ? Ink::green : Ink::red}});
+  }
+  page.table(rows, 2);
+}
+
 void put_details(Page& page, const Finding& finding) {
   const auto field = [&](std::string_view name, std::string_view text, Ink ink = Ink::plain) {
     page.paragraph(text, {std::string(k_finding_indent, ' ').append(name), Ink::dim}, k_field_indent, ink);
@@ -76,7 +95,11 @@ void put_findings(Page& page, const Findings& findings) {
       page.blank_line();
     }
     after_brief = brief;
-    page.paragraph(fmt::format("{}: {}", finding.id, finding.summary),
+    page.paragraph(fmt::format("{}: {}{}", finding.id, finding.summary,
+                               finding.waiver
+                                   ? fmt::format(" Waived until {}: {}", format_date(finding.waiver->expires),
+                                                 finding.waiver->reason)
+                                   : ""),
                    {to_string(finding.severity), ink_of(finding.severity)}, k_finding_indent);
     if (!brief) {
       put_details(page, finding);
@@ -93,8 +116,14 @@ std::string check_text(const Node& node, const Verdict& verdict, Style style) {
   for (const Gate gate : k_gates) {
     const Status status = verdict.status(gate);
     gates.push_back({to_string(gate), {to_string(status), ink_of(status)}, tally(verdict.findings(), gate)});
+    if (const auto& profile = verdict.profile(); profile && profile->owners.contains(gate)) {
+      gates.back().emplace_back("owner: " + profile->owners.at(gate), Ink::dim);
+    }
   }
   page.table(gates, 2);
+  if (verdict.profile()) {
+    put_expectations(page, *verdict.profile());
+  }
   put_findings(page, verdict.findings());
   if (!verdict.findings().empty()) {
     page.blank_line();

@@ -17,7 +17,10 @@ Json finding_json(const Finding& finding) {
           {"expected", finding.expected},
           {"observed", finding.observed},
           {"evidence", finding.evidence},
-          {"advice", finding.advice}};
+          {"advice", finding.advice},
+          {"waiver", finding.waiver ? Json{{"reason", finding.waiver->reason},
+                                           {"expires", format_date(finding.waiver->expires)}}
+                                    : Json()}};
 }
 
 Json host_json(const Node& node) {
@@ -28,6 +31,9 @@ Json host_json(const Node& node) {
           {"board", or_null(host.board)},
           {"bios", or_null(host.bios)},
           {"kernel", or_null(host.kernel)},
+          {"driver", or_null(node.driver.module_version)},
+          {"cuda", or_null(node.driver.cuda_version)},
+          {"board_revision", or_null(host.board_revision)},
           {"command_line", or_null(host.command_line)},
           {"role", host.role == HostRole::unknown ? Json() : Json(to_string(host.role))},
           {"container", node.source == Source::text ? Json() : Json(host.in_container)},

@@ -126,6 +126,9 @@ void check_listing(const Facts& facts, Findings& findings) {
       evidence.push_back(fmt::format("the driver lists {} twice", gpu.uuid));
     }
   }
+  if (node.driver.lists_all && node.driver.gpus.empty() && node.gpus().empty()) {
+    evidence.emplace_back("nvidia-smi found no devices");
+  }
   if (evidence.empty()) {
     return;
   }

@@ -144,7 +144,8 @@ private:
       for (const auto& [address, function] : m_node.tree.functions) {
         const bool named =
             pci::parse_address(port) == address || (function.id() && port == "pci:" + function.id()->str());
-        if (named && function.acs && function.acs->redirects()) {
+        if (named && function.acs && function.acs->redirects() &&
+            !gpus_where([&](const Function* gpu) { return m_node.tree.is_below(*gpu, address); }).empty()) {
           add_once(ports, &function);
         }
       }

@@ -206,7 +206,7 @@ void join_driver_to_bus(Node& node) {
     function->uuid = gpu.uuid;
     function->memory = gpu.memory;
     function->driver = function->driver.value_or("nvidia");
-    function->serial = gpu.serial.empty() ? function->serial : gpu.serial;
+    function->unit_serial = gpu.serial;
     // The driver knows cards that are newer than pci.ids.
     function->name = gpu.name.empty() || gpu.name.ends_with("...") ? function->name : gpu.name;
     if (gpu.id && !function->device) {

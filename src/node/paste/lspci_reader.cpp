@@ -52,6 +52,18 @@ Result<bool> LspciReader::read_header(std::string_view line) {
   return true;
 }
 
+// Inside a capability any line is taken, so the layout must tell where other output starts.
+bool LspciReader::continues_block(std::string_view raw, std::string_view line, bool after_blank) {
+  const bool indented = raw.data() != line.data();
+  if (!m_layout) {
+    // What `lspci -vvv | grep ACSCtl` prints after a plain listing belongs to no function.
+    const bool opens_block = contains_any(
+        before(line, ":"), {"Subsystem", "Control", "Flags", "Physical Slot", "DeviceName", "Kernel "});
+    m_layout = Layout{indented, after_blank && opens_block};
+  }
+  return (indented || !m_layout->indented) && (!after_blank || m_layout->double_spaced);
+}
+
 Result<bool> LspciReader::read(std::string_view raw, std::string_view line) {
   const bool after_blank = std::exchange(m_after_blank, false);
   if (const auto address = std::exchange(m_bare_address, {}); address && line.starts_with("00: ")) {
@@ -63,14 +75,10 @@ Result<bool> LspciReader::read(std::string_view raw, std::string_view line) {
   if (TRY(read_header(line))) {
     return true;
   }
-  // What `lspci -vvv | grep ACSCtl` prints belongs to no function.
-  if (m_block && after_blank && line.starts_with("ACSCtl:") && !m_block->verbose()) {
-    end_block();
-  }
-  if (m_block && m_block->read(line)) {
+  if (m_block && continues_block(raw, line, after_blank) && m_block->read(line)) {
     return true;
   }
-  if (m_block && (after_blank || m_block->saw_last_line())) {
+  if (m_block && (m_block->saw_last_line() || !continues_block(raw, line, after_blank))) {
     end_block();
   }
   if (line.starts_with("ACSCtl:")) {
@@ -89,6 +97,7 @@ void LspciReader::close_block(bool terminated) {
       m_closed.insert(m_block->function().address);
     }
     m_block.reset();
+    m_layout.reset();
   }
 }
 

@@ -27,6 +27,13 @@ public:
   void finish();
 
 private:
+  // How the lines of the open block are set out, as its first one shows.
+  struct Layout {
+    bool indented = false;
+    bool double_spaced = false;
+  };
+
+  bool continues_block(std::string_view raw, std::string_view line, bool after_blank);
   Result<bool> read_header(std::string_view line);
   Result<std::optional<pci::Address>> read_path(Scanner& scanner);
   void close_block(bool terminated);
@@ -36,6 +43,7 @@ private:
   Node& m_node;
   LspciTreeReader m_tree_reader;
   std::optional<LspciBlock> m_block;
+  std::optional<Layout> m_layout;
   std::optional<pci::Address> m_bare_address; // names the hex rows that may follow
   std::set<pci::Address> m_closed;
   int m_stray_acs_lines = 0;

@@ -1,0 +1,101 @@
+#include "base/files.hpp"
+#include "base/json.hpp"
+#include "cli/console.hpp"
+#include "cli/evidence_commands.hpp"
+#include "cli/source.hpp"
+#include "evidence/bundle/redact.hpp"
+#include "node/bundled.hpp"
+#include "node/decode.hpp"
+#include "node/load.hpp"
+
+#include <algorithm>
+
+namespace gpuvet::cli {
+namespace {
+
+constexpr std::size_t k_largest_attachment = 256 * k_mib;
+
+Result<std::map<std::string, std::string>> read_attachments(const Arguments& arguments) {
+  std::map<std::string, std::string> attachments;
+  std::size_t room = k_largest_attachment;
+  for (const auto& path : arguments.all("--attach")) {
+    const auto name = path == "-" ? "stdin" : replace_all(printable(base_name(path)), "\\", "_");
+    const auto [entry, is_new] = attachments.emplace(name, TRY(read_file(path, room).within("--attach")));
+    if (!is_new) {
+      return invalid("--attach: two files are called {}; rename one", name);
+    }
+    room -= entry->second.size();
+  }
+  return attachments;
+}
+
+// Much is absent on any machine, so only what exists and could not be read is worth a mention.
+std::vector<Error> unreadable_in(const Evidence& evidence) {
+  std::vector<Error> errors;
+  for (const auto& [path, reading] : evidence.entries()) {
+    if ((reading.is(Error::Kind::denied) || reading.is(Error::Kind::timed_out)) &&
+        std::ranges::count(errors, reading.error()) == 0) {
+      errors.push_back(reading.error());
+    }
+  }
+  return errors;
+}
+
+Result<Exit> run_collect(const Arguments& arguments) {
+  const Root root = TRY(Root::from_environment());
+  auto attachments = TRY(read_attachments(arguments));
+  auto options = TRY(collect_options(arguments));
+  options.thorough = true;
+  Node node = TRY(load_machine(root, options));
+  TRY(add_named_gpus(node, options.extra_gpus));
+
+  Bundle bundle = bundle_of(node);
+  bundle.attachments = std::move(attachments);
+  bundle.provenance["owner"] = arguments.text("--owner");
+  bundle.provenance["ticket"] = arguments.text("--ticket");
+  if (arguments.has("--redact")) {
+    bundle = TRY(redact(bundle, root));
+  }
+  const auto path = arguments.text("--output");
+  if (path == "-") {
+    TRY(print(TRY(pack_bundle(bundle))));
+    return Exit::ok;
+  }
+  TRY(save_bundle(bundle, path));
+
+  std::vector<std::string> unreadable;
+  for (const Error& error : unreadable_in(bundle.evidence)) {
+    unreadable.push_back(error.message);
+  }
+  if (!unreadable.empty()) {
+    tell(fmt::format("the bundle records what could not be read: {}", join_some(unreadable, 3)));
+  }
+  TRY(print(arguments.format() == "json"
+                ? to_text({{"schema", "gpuvet.collect/1"},
+                           {"path", path},
+                           {"simulated", bundle.simulated},
+                           {"redacted", bundle.redacted},
+                           {"functions", node.tree.functions.size()},
+                           {"gpus", node.gpus().size()},
+                           {"unreadable", unreadable}})
+                : fmt::format("Wrote {}: {}{}{}, {}.\n", printable(path),
+                              bundle.simulated ? "simulated, " : "", bundle.redacted ? "redacted, " : "",
+                              count_of(node.tree.functions.size(), "PCI function"),
+                              count_of(node.gpus().size(), "GPU"))));
+  return Exit::ok;
+}
+
+} // namespace
+
+Command collect_command() {
+  return {"collect", "Save this machine's evidence as a bundle",
+          Options{{"-o,--output", "FILE", "The .tar.gz to write, or - for stdout", false, true},
+                  {"--attach", "FILE", "Add a file, such as a Redfish BIOS export", true},
+                  {"--redact", "", "Replace names, serial numbers, addresses and UUIDs"},
+                  {"--owner", "NAME", "Who is responsible, for the record"},
+                  {"--ticket", "ID", "The ticket that this belongs to"}} +
+              machine_options(),
+          run_collect};
+}
+
+} // namespace gpuvet::cli

@@ -1,0 +1,47 @@
+#include "cli/console.hpp"
+#include "cli/evidence_commands.hpp"
+#include "cli/source.hpp"
+#include "node/decode.hpp"
+#include "node/load.hpp"
+#include "report/diff_report.hpp"
+
+namespace gpuvet::cli {
+namespace {
+
+Result<Exit> run_diff(const Arguments& arguments) {
+  auto options = TRY(collect_options(arguments));
+  options.thorough = true;
+  Node before = TRY(load_files({arguments.text("A")}));
+  Node after = TRY(arguments.has("B") ? load_files({arguments.text("B")})
+                                      : load_machine(TRY(Root::from_environment()), options));
+  // A device that --gpu names may be the very one that has gone.
+  for (const auto& selector : options.extra_gpus) {
+    const auto earlier = add_named_gpus(before, {selector});
+    if (const auto later = add_named_gpus(after, {selector}); !earlier && !later) {
+      return Failure(later.error());
+    }
+  }
+  DiffReport report{arguments.text("A"), arguments.text("B", "this machine"),
+                    before.simulated || after.simulated, diff_nodes(before, after)};
+  for (const Node* side : {&before, &after}) {
+    for (const Gap& gap : side->gaps) {
+      report.diff.not_compared.insert(gap.subject);
+    }
+  }
+  TRY(print(arguments.format() == "json" ? diff_json(report) : diff_text(report, output_style(arguments))));
+  return !report.diff.differences.empty()   ? Exit::failed
+         : report.diff.not_compared.empty() ? Exit::ok
+                                            : Exit::undecided;
+}
+
+} // namespace
+
+Command diff_command() {
+  return {"diff", "List what changed between two bundles or pastes, or since one",
+          Options{{"A", "PATH", "The earlier state", false, true},
+                  {"B", "PATH", "The later state (default: this machine)"}} +
+              machine_options(),
+          run_diff};
+}
+
+} // namespace gpuvet::cli

@@ -1,0 +1,209 @@
+#include "base/units.hpp"
+#include "gates/application/expectations.hpp"
+#include "gates/catalogue.hpp"
+#include "gates/profile/profile.hpp"
+
+#include <algorithm>
+
+namespace gpuvet {
+namespace {
+
+constexpr int k_profile_version = 1;
+
+Result<std::string> optional_text(const Yaml& map, std::string_view key) {
+  const Yaml* value = map.find(key);
+  return value != nullptr ? value->text() : std::string();
+}
+
+template <typename Parse>
+auto parsed_as(const Yaml& value, Parse parse, std::string_view example)
+    -> Result<std::decay_t<decltype(*parse(""))>> {
+  const auto text = TRY(value.text());
+  if (const auto result = parse(text)) {
+    return *result;
+  }
+  return value.error(fmt::format("expected {}, found '{}'", example, text));
+}
+
+Result<Date> date_at(const Yaml& value) {
+  return parsed_as(value, parse_date, "a date such as 2027-01-31");
+}
+
+Result<pci::Address> address_at(const Yaml& value) {
+  return parsed_as(value, pci::parse_address, "a PCI address such as 0000:41:00.0");
+}
+
+Result<std::map<std::string, std::string>> text_mapping(const Yaml* section,
+                                                        const std::vector<std::string>& keys) {
+  std::map<std::string, std::string> values;
+  if (section == nullptr) {
+    return values;
+  }
+  TRY(section->expect_keys(keys));
+  for (const auto& key : keys) {
+    if (auto value = TRY(optional_text(*section, key)); !value.empty()) {
+      values[key] = std::move(value);
+    }
+  }
+  return values;
+}
+
+Result<std::string> one_of(const Yaml& value, const std::vector<std::string>& words) {
+  const auto word = to_lower(TRY(value.text()));
+  if (std::ranges::count(words, word) == 0) {
+    return value.error(fmt::format("expected one of {}, found '{}'", join(words, ", "), word));
+  }
+  return word;
+}
+
+// Each is brought to the form that traits_of gives.
+Result<> read_trait(const Yaml& value, Traits& traits) {
+  const std::string& key = value.key();
+  if (key == "bars") {
+    TRY(value.expect_keys({"0", "1", "2", "3", "4", "5"}));
+    for (const Yaml* bar : TRY(value.entries())) {
+      traits["bars." + bar->key()] = format_size(TRY(bar->size()));
+    }
+  } else if (key == "acs") {
+    std::vector<std::string> words;
+    for (const Yaml* word : TRY(value.items())) {
+      words.push_back(
+          fmt::format("{:#06x}", TRY(parsed_as(*word, parse_hex, "a control word such as 0x001d"))));
+    }
+    traits[key] = fmt::format("[{}]", join(words, ", "));
+  } else if (key == "iommu") {
+    traits[key] = TRY(one_of(value, {"off", "identity", "translated"}));
+  } else if (key == "driver" || key == "vbios") {
+    traits[key] = to_lower(TRY(value.text()));
+  } else if (key == "width" || key == "generation" || key == "nvlinks" || key == "vfs") {
+    traits[key] = std::to_string(TRY(value.number()));
+  }
+  return {};
+}
+
+Result<ProfileDevice> read_profile_device(const Yaml& entry) {
+  TRY(entry.expect_keys({"role", "id", "slot", "position", "address", "uuid", "serial", "mac", "pcie_serial",
+                         "bars", "width", "generation", "acs", "iommu", "driver", "vbios", "nvlinks",
+                         "vfs"}));
+  ProfileDevice device;
+  Placement& placement = device.placement;
+  const auto role = TRY(one_of(*TRY(entry.at("role")), {"gpu", "nic", "nvme", "nvswitch"}));
+  placement.role = role == "gpu"    ? pci::Role::gpu
+                   : role == "nic"  ? pci::Role::nic
+                   : role == "nvme" ? pci::Role::nvme
+                                    : pci::Role::nvswitch;
+  placement.slot = TRY(optional_text(entry, "slot"));
+  placement.position = to_lower(TRY(optional_text(entry, "position")));
+  for (const Yaml* value : TRY(entry.entries())) {
+    const std::string& key = value->key();
+    if (value->is_null()) {
+      continue;
+    }
+    if (key == "id") {
+      placement.id = TRY(parsed_as(*value, pci::parse_device_id, "vendor:device, such as 10de:2330"));
+    } else if (key == "address") {
+      placement.address = TRY(address_at(*value));
+    } else if (key == "uuid" || key == "serial" || key == "mac" || key == "pcie_serial") {
+      placement.identity[key] = TRY(value->text());
+    } else {
+      TRY(read_trait(*value, device.traits));
+    }
+  }
+  return device;
+}
+
+Result<std::vector<int>> read_p2p_group(const Yaml& entry, const Profile& profile) {
+  const auto gpus = std::ranges::count(profile.devices.value_or(std::vector<ProfileDevice>{}), pci::Role::gpu,
+                                       [](const ProfileDevice& device) { return device.placement.role; });
+  std::vector<int> group;
+  for (const Yaml* member : TRY(entry.items())) {
+    const auto name = to_lower(TRY(member->text()));
+    const auto index = parse_decimal(name.substr(name.starts_with("gpu") ? 3 : 0));
+    if (!index || std::cmp_greater_equal(*index, gpus)) {
+      return member->error(fmt::format("'{}' is not one of the {} under devices", name,
+                                       count_of(static_cast<std::size_t>(gpus), "GPU")));
+    }
+    group.push_back(static_cast<int>(*index));
+  }
+  return group;
+}
+
+Result<Waiver> read_waiver(const Yaml& entry) {
+  TRY(entry.expect_keys({"finding", "devices", "reason", "expires"}));
+  const Yaml* id = TRY(entry.at("finding"));
+  Waiver waiver{.finding = TRY(id->text()),
+                .reason = TRY(TRY(entry.at("reason"))->text()),
+                .expires = TRY(date_at(*TRY(entry.at("expires"))))};
+  if (const auto topic = find_topic(waiver.finding); !topic) {
+    return id->error(topic.error().message);
+  }
+  if (trim(waiver.reason).empty()) {
+    return entry.error("a waiver needs a reason");
+  }
+  if (const Yaml* devices = entry.find("devices")) {
+    for (const Yaml* device : devices->is_scalar() ? std::vector{devices} : TRY(devices->items())) {
+      waiver.devices.push_back(TRY(address_at(*device)));
+    }
+  }
+  return waiver;
+}
+
+Result<> read_profile_lists(const Yaml& file, Profile& profile) {
+  const auto items_of = [&](std::string_view key) {
+    return file.find(key) != nullptr ? file.find(key)->items() : std::vector<const Yaml*>{};
+  };
+  if (file.find("devices") != nullptr) {
+    profile.devices.emplace();
+  }
+  for (const Yaml* entry : TRY(items_of("devices"))) {
+    profile.devices->push_back(TRY(read_profile_device(*entry)));
+  }
+  for (const Yaml* entry : TRY(items_of("p2p"))) {
+    profile.p2p.push_back(TRY(read_p2p_group(*entry, profile)));
+  }
+  for (const Yaml* entry : TRY(items_of("waivers"))) {
+    profile.waivers.push_back(TRY(read_waiver(*entry)));
+  }
+  return {};
+}
+
+} // namespace
+
+Result<Profile> load_profile(const std::string& path) {
+  const Yaml file = TRY(Yaml::load(path));
+  TRY(file.expect_version(k_profile_version));
+  TRY(file.expect_keys({"version", "name", "revision", "review_by", "pinned", "owners", "host", "versions",
+                        "devices", "cuda_devices", "p2p", "waivers", "mig", "application"}));
+  Profile profile{.name = TRY(optional_text(file, "name")),
+                  .revision = TRY(optional_text(file, "revision")),
+                  .host =
+                      TRY(text_mapping(file.find("host"), {"model", "board", "board_revision", "serial"})),
+                  .versions = TRY(text_mapping(file.find("versions"), {"bios", "kernel", "driver"}))};
+  profile.name = profile.name.empty() ? base_name(path) : profile.name;
+  const auto owners =
+      TRY(text_mapping(file.find("owners"), {"platform", "driver", "runtime", "application"}));
+  for (const Gate gate : k_gates) {
+    if (const auto owner = owners.find(std::string(to_string(gate))); owner != owners.end()) {
+      profile.owners[gate] = owner->second;
+    }
+  }
+  if (const Yaml* date = file.find("review_by")) {
+    profile.review_by = TRY(date_at(*date));
+  }
+  if (const Yaml* pinned = file.find("pinned")) {
+    profile.pinned = TRY(pinned->flag());
+  }
+  if (const Yaml* count = file.find("cuda_devices")) {
+    profile.cuda_devices = static_cast<int>(std::min<std::uint64_t>(TRY(count->number()), 1U << 20));
+  }
+  if (const Yaml* section = file.find("mig")) {
+    profile.mig = *section;
+  }
+  if (const Yaml* section = file.find("application")) {
+    TRY(application::parse_expectations(*section));
+  }
+  TRY(read_profile_lists(file, profile));
+  return profile;
+}
+
+} // namespace gpuvet

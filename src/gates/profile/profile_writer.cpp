@@ -1,0 +1,117 @@
+#include "gates/profile/profile.hpp"
+
+#include <set>
+
+namespace gpuvet {
+namespace {
+
+std::string mapping_yaml(std::string_view key, const std::map<std::string, std::string>& values) {
+  std::string text = values.empty() ? "" : fmt::format("{}:\n", key);
+  for (const auto& [name, value] : values) {
+    text += fmt::format("  {}: {}\n", name, yaml_string(value));
+  }
+  return text;
+}
+
+std::string device_yaml(const ProfileDevice& device) {
+  const Placement& placement = device.placement;
+  std::vector<std::string> place{fmt::format("role: {}", to_string(placement.role))};
+  for (const auto& [key, value] : {std::pair{"id", placement.id ? placement.id->str() : ""},
+                                   {"slot", placement.slot},
+                                   {"position", placement.position},
+                                   {"address", placement.address ? placement.address->str() : ""}}) {
+    if (!value.empty()) {
+      place.push_back(fmt::format("{}: {}", key, yaml_string(value)));
+    }
+  }
+  std::vector<std::string> bars;
+  std::vector<std::string> link;
+  std::vector<std::string> rest;
+  for (const auto& [key, value] : device.traits) {
+    if (const auto index = after(key, "bars.")) {
+      bars.push_back(fmt::format("{}: {}", *index, replace_all(value, " ", "")));
+    } else if (key == "driver" || key == "vbios" || key == "iommu") {
+      rest.push_back(fmt::format("{}: {}", key, yaml_string(value)));
+    } else {
+      (key == "nvlinks" ? rest : link).push_back(fmt::format("{}: {}", key, value));
+    }
+  }
+  if (!bars.empty()) {
+    link.push_back(fmt::format("bars: {{{}}}", join(bars, ", ")));
+  }
+  std::vector<std::string> identity;
+  for (const auto& [kind, value] : placement.identity) {
+    identity.push_back(fmt::format("{}: {}", kind, yaml_string(value)));
+  }
+  std::vector<std::string> lines{join(place, ", "), join(link, ", "), join(rest, ", "), join(identity, ", ")};
+  std::erase(lines, "");
+  return fmt::format("  - {{{}}}\n", join(lines, ",\n     "));
+}
+
+std::string devices_yaml(const std::vector<ProfileDevice>& devices) {
+  std::string text = "\n# position is the root bus, then each device.function on the way down. width and "
+                     "generation are the\n"
+                     "# path's narrowest; acs is each port's control word from the root down.\ndevices:\n";
+  std::string previous;
+  for (const ProfileDevice& device : devices) {
+    if (std::exchange(previous, device.placement.name) != device.placement.name && !previous.empty()) {
+      text += fmt::format("  # {}\n", printable(previous));
+    }
+    text += device_yaml(device);
+  }
+  return text;
+}
+
+std::string waivers_yaml(const Findings& warnings, Date expiry) {
+  std::set<std::string> ids;
+  for (const Finding& finding : warnings) {
+    if (finding.severity == Severity::warn) {
+      ids.insert(finding.id);
+    }
+  }
+  std::string text = fmt::format("\n# A waiver turns a finding into a note until it expires. {}\nwaivers:\n",
+                                 ids.empty() ? "For example:" : "These warnings stood at capture:");
+  for (const auto& id : ids.empty() ? std::set<std::string>{"link-width"} : ids) {
+    text += fmt::format("#  - {{finding: {}, reason: say why, expires: {}}}\n", id, format_date(expiry));
+  }
+  return text;
+}
+
+} // namespace
+
+std::string profile_yaml(const Profile& profile, const Findings& warnings) {
+  const Date review = profile.review_by.value_or(today());
+  std::string text = fmt::format(
+      "# A gpuvet hardware profile, for `gpuvet check --profile`. Whatever you delete is not checked.\n"
+      "version: 1\nname: {}\nrevision: {}  # of the hardware\nreview_by: {}\n"
+      "pinned: {}  # true: tied to one node's serials, UUIDs and addresses\n\nowners:  # who to call when a "
+      "gate fails\n",
+      yaml_string(profile.name), yaml_string(profile.revision), format_date(review), profile.pinned);
+  for (const Gate gate : k_gates) {
+    text += fmt::format("  {}: {}\n", to_string(gate),
+                        yaml_string(profile.owners.contains(gate) ? profile.owners.at(gate) : ""));
+  }
+  text += '\n' + mapping_yaml("host", profile.host);
+  if (!profile.versions.empty()) {
+    text += "\n# On other versions the profile is stale, which is a warning.\n" +
+            mapping_yaml("versions", profile.versions);
+  }
+  if (profile.devices) {
+    text += devices_yaml(*profile.devices);
+  }
+  if (profile.cuda_devices) {
+    text += fmt::format("\ncuda_devices: {}\n", *profile.cuda_devices);
+  }
+  text += "\n# Every pair within a group must have P2P. gpuN counts the GPUs above.\np2p:\n";
+  for (const auto& group : profile.p2p) {
+    std::vector<std::string> names;
+    names.reserve(group.size());
+    for (const int index : group) {
+      names.push_back(fmt::format("gpu{}", index));
+    }
+    text += fmt::format("  - [{}]\n", join(names, ", "));
+  }
+  return text + waivers_yaml(warnings, review);
+}
+
+} // namespace gpuvet

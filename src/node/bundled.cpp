@@ -1,0 +1,61 @@
+#include "node/bundled.hpp"
+
+#include "base/dates.hpp"
+#include "base/json.hpp"
+#include "base/version.hpp"
+#include "evidence/paths.hpp"
+#include "node/decode.hpp"
+
+namespace gpuvet {
+
+Bundle bundle_of(const Node& node) {
+  return {.evidence = *node.evidence,
+          .provenance = {{"time", format_time(std::chrono::system_clock::now())},
+                         {"host", node.host.name},
+                         {"boot_id", node.host.boot_id},
+                         {"board", node.host.board},
+                         {"bios", node.host.bios},
+                         {"kernel", node.host.kernel},
+                         {"driver", node.driver.module_version},
+                         {"cuda", node.driver.cuda_version},
+                         {"nccl", node.evidence->text(paths::k_nccl_version)},
+                         {"gpuvet", std::string(program_version())},
+                         {"commit", std::string(program_commit())},
+                         {"owner", ""},
+                         {"ticket", ""}},
+          .simulated = node.simulated};
+}
+
+Node decode_bundle(Bundle bundle) {
+  Node node = decode_evidence(std::move(bundle.evidence), Source::bundle);
+  node.simulated = bundle.simulated;
+  node.redacted = bundle.redacted;
+  for (const auto& [name, content] : bundle.attachments) {
+    read_redfish_settings(content, node);
+  }
+  return node;
+}
+
+void decode_firmware_settings(const Evidence& evidence, Node& node) {
+  const auto& entries = evidence.entries();
+  for (auto at = entries.lower_bound(paths::k_firmware_attributes);
+       at != entries.end() && at->first.starts_with(paths::k_firmware_attributes); ++at) {
+    if (at->second && at->first.ends_with("/current_value")) {
+      node.firmware_settings[std::string(base_name(before(at->first, "/current_value")))] = trim(*at->second);
+    }
+  }
+}
+
+bool read_redfish_settings(std::string_view text, Node& node) {
+  const auto document = contains(text, "\"Attributes\"") ? parse_json(text).value_or(Json()) : Json();
+  const auto attributes = document.find("Attributes");
+  if (attributes == document.end() || !attributes->is_object()) {
+    return false;
+  }
+  for (const auto& [name, value] : attributes->items()) {
+    node.firmware_settings[name] = value.is_string() ? value.get<std::string>() : value.dump();
+  }
+  return true;
+}
+
+} // namespace gpuvet

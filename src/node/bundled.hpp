@@ -1,0 +1,17 @@
+#pragma once
+
+#include "evidence/bundle/bundle.hpp"
+#include "node/node.hpp"
+
+namespace gpuvet {
+
+// The evidence of a live or bundled node, with its provenance.
+Bundle bundle_of(const Node& node);
+Node decode_bundle(Bundle bundle);
+
+// From the attributes that the kernel exposes, and from a Redfish BIOS export.
+void decode_firmware_settings(const Evidence& evidence, Node& node);
+// False when the text is not such an export.
+bool read_redfish_settings(std::string_view text, Node& node);
+
+} // namespace gpuvet

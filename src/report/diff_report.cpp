@@ -1,0 +1,59 @@
+#include "report/diff_report.hpp"
+
+#include "report/json.hpp"
+
+namespace gpuvet {
+
+std::string change_in_words(const Difference& difference) {
+  if (difference.kind == Difference::Kind::missing || difference.kind == Difference::Kind::added) {
+    return difference.before + difference.after;
+  }
+  return fmt::format("{}: {}{}{}", difference.property, difference.before,
+                     difference.before.empty() ? "" : " -> ", difference.after);
+}
+
+std::string diff_text(const DiffReport& report, Style style) {
+  constexpr std::size_t indent = 9;
+  const Diff& diff = report.diff;
+  Page page(style);
+  page.paragraph(fmt::format("{}From {} to {}: {}", report.simulated ? "SIMULATED. " : "", report.before,
+                             report.after,
+                             diff.differences.empty() ? "no difference"
+                                                      : count_of(diff.differences.size(), "difference")),
+                 {}, 0, Ink::bold);
+  page.blank_line();
+  for (const Difference& difference : diff.differences) {
+    constexpr std::array inks{Ink::dim, Ink::yellow, Ink::red};
+    page.paragraph(fmt::format("{}: {}", difference.subject, change_in_words(difference)),
+                   {to_string(difference.kind), inks.at(static_cast<std::size_t>(difference.weight))},
+                   indent);
+  }
+  if (!diff.not_compared.empty()) {
+    page.blank_line();
+    page.paragraph(fmt::format("Only one side shows, so not compared: {}.",
+                               join({diff.not_compared.begin(), diff.not_compared.end()}, ", ")));
+  }
+  return page.str();
+}
+
+std::string diff_json(const DiffReport& report) {
+  Json differences = Json::array();
+  for (const Difference& difference : report.diff.differences) {
+    differences.push_back({{"kind", to_string(difference.kind)},
+                           {"weight", to_string(difference.weight)},
+                           {"subject", difference.subject},
+                           {"bdf", or_null(difference.address)},
+                           {"property", difference.property},
+                           {"before", or_null(difference.before)},
+                           {"after", or_null(difference.after)}});
+  }
+  return to_text({{"schema", "gpuvet.diff/1"},
+                  {"simulated", report.simulated},
+                  {"before", report.before},
+                  {"after", report.after},
+                  {"changed", !differences.empty()},
+                  {"differences", differences},
+                  {"not_compared", report.diff.not_compared}});
+}
+
+} // namespace gpuvet

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "gates/diff/diff.hpp"
+#include "report/terminal.hpp"
+
+namespace gpuvet {
+
+struct DiffReport {
+  std::string before; // what the two sources are called
+  std::string after;
+  bool simulated = false;
+  Diff diff;
+};
+
+std::string diff_text(const DiffReport& report, Style style);
+std::string diff_json(const DiffReport& report);
+
+// "BAR 1: 64 GiB -> 256 MiB"
+std::string change_in_words(const Difference& difference);
+
+} // namespace gpuvet
