@@ -18,6 +18,15 @@ COMPUTE_PROFILES = {1: (0, range(7)), 2: (1, [0, 2, 4]), 3: (2, [0, 4]), 4: (3, 
 SECOND_ONE_SLICE_PROFILE = 7
 FIRST_PID = 40000
 
+# All that there is of nvidia-smi: `--gpu-reset -i UUID` drops the instances and activates the pending mode.
+RESET_TOOL = r"""#!/bin/sh
+folder=${0%/usr/bin/*}/sim/mig/$3
+[ "$1 $2" = "--gpu-reset -i" ] && [ -d "$folder" ] || { echo "No devices were found"; exit 6; }
+grep -q '^board . 1 1' "$folder/profiles" || { echo "Resetting GPU $3 is not supported."; exit 3; }
+sed -i -n -e '/^boot/p' -e 's/^mode . \(.\)/mode \1 \1/p' "$folder/state"
+echo "$3" >>"$folder/../resets"
+"""
+
 
 class Profile(NamedTuple):
     name: str
@@ -155,3 +164,5 @@ def write(machine: Machine, out: Writer) -> None:
         out.file(f"/proc/{pid}/comm", "python3\n")
     if capable:
         out.file("/proc/driver/nvidia-caps/mig-minors", capability_minors())
+        out.file("/usr/bin/nvidia-smi", RESET_TOOL)
+        Path(out.root + "/usr/bin/nvidia-smi").chmod(0o755)

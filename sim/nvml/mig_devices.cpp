@@ -34,7 +34,9 @@ Status activation(const Gpu& gpu, const State& now) {
       (table(gpu).ampere && has_open_node(gpu))) {
     return Status::in_use;
   }
-  return table(gpu).ampere && !table(gpu).can_reset ? Status::reset_required : Status::success;
+  const bool resets_itself =
+      table(gpu).can_reset && !std::filesystem::exists(root() + "/sim/mig/needs-reset");
+  return table(gpu).ampere && !resets_itself ? Status::reset_required : Status::success;
 }
 
 template <typename Body>

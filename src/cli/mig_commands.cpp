@@ -1,9 +1,245 @@
 #include "cli/mig_commands.hpp"
 
+#include "cli/console.hpp"
+#include "cli/exec_command.hpp"
+#include "cli/source.hpp"
+#include "mig/models.hpp"
+#include "mig/solver.hpp"
+#include "node/mig_layout.hpp"
+#include "report/handout_report.hpp"
+#include "report/mig_report.hpp"
+
+#include <algorithm>
+
 namespace gpuvet::cli {
+namespace {
+
+// With no selector, every GPU that the driver can reach.
+Result<MigGpus> chosen_mig_gpus(const Node& node, const std::vector<std::string>& selectors) {
+  if (!node.mig.gpus) {
+    return Failure(node.mig.gpus.error());
+  }
+  MigGpus gpus;
+  for (const auto& selector : selectors) {
+    for (const MigGpu* gpu : TRY(select_mig_gpus(node, selector))) {
+      if (std::ranges::count(gpus, gpu) == 0) {
+        gpus.push_back(gpu);
+      }
+    }
+  }
+  if (selectors.empty()) {
+    std::ranges::transform(*node.mig.gpus, std::back_inserter(gpus), [](const MigGpu& gpu) { return &gpu; });
+  }
+  return gpus;
+}
+
+// A driver that does not answer is no mistake of the user's.
+Result<Exit> undecided_unless_invalid(const Error& error) {
+  if (error.kind == Error::Kind::invalid || error.kind == Error::Kind::not_collected) {
+    return Failure(error);
+  }
+  tell(error.message);
+  return Exit::undecided;
+}
+
+Result<Exit> run_mig_list(const Arguments& arguments) {
+  const Node node = TRY(load_node(arguments));
+  const auto gpus = chosen_mig_gpus(node, arguments.all("GPU"));
+  if (!gpus) {
+    return undecided_unless_invalid(gpus.error());
+  }
+  TRY(print(arguments.format() == "json" ? mig_list_json(node, *gpus)
+                                         : mig_list_text(node, *gpus, output_style(arguments))));
+  if (!arguments.has("GPU") && !node.mig.unreachable.empty()) {
+    std::ranges::for_each(node.mig.unreachable, tell, &Error::message);
+    return Exit::undecided;
+  }
+  return std::ranges::any_of(*gpus, [](const MigGpu* gpu) { return mig_list_gap(*gpu).has_value(); })
+             ? Exit::undecided
+             : Exit::ok;
+}
+
+Result<MigOffer> offer_of(const Node& node, const MigGpu& gpu) {
+  if (gpu.mode.is(Error::Kind::absent)) {
+    return invalid("{} has no MIG: it is an {}", label_of(node, gpu), gpu.name);
+  }
+  MigOffer offer{gpu.name,
+                 {gpu.address},
+                 MigOffer::Source::driver,
+                 node.simulated,
+                 TRY(profiles_of(gpu).within(label_of(node, gpu)))};
+  if (gpu.profiles->empty()) {
+    offer.source = MigOffer::Source::table;
+  }
+  for (mig::Profile& profile : offer.profiles) {
+    profile.remaining = gpu.enabled() ? profile.remaining : profile.limit;
+  }
+  return offer;
+}
+
+// GPUs that offer the same, with the same room, share one table.
+Result<std::vector<MigOffer>> live_offers(const Node& node, const std::vector<std::string>& selectors) {
+  const auto room_of = [](const MigOffer& offer) {
+    std::vector<std::pair<std::string, std::optional<int>>> room{{offer.title, 0}};
+    for (const mig::Profile& profile : offer.profiles) {
+      room.emplace_back(profile.name, profile.remaining);
+    }
+    return room;
+  };
+  std::vector<MigOffer> offers;
+  for (const MigGpu* gpu : TRY(chosen_mig_gpus(node, selectors))) {
+    if (selectors.empty() && gpu->mode.is(Error::Kind::absent)) {
+      continue;
+    }
+    MigOffer offer = TRY(offer_of(node, *gpu));
+    if (const auto same = std::ranges::find(offers, room_of(offer), room_of); same != offers.end()) {
+      same->gpus.push_back(gpu->address);
+    } else {
+      offers.push_back(std::move(offer));
+    }
+  }
+  if (offers.empty()) {
+    return invalid("no GPU here has MIG; --model answers from the built-in tables");
+  }
+  return offers;
+}
+
+// The built-in table, unless this machine has such a board.
+Result<MigOffer> model_offer(const Arguments& arguments) {
+  auto model = TRY(mig::find_model(arguments.text("--model")));
+  const Node node = arguments.has("--from")
+                        ? TRY(load_node(arguments))
+                        : load_mig_node(TRY(Root::from_environment()),
+                                        TRY(collect_options(arguments)).timeout, MigDetail::layout);
+  MigOffer offer{model.name,
+                 {},
+                 model.placements_seen ? MigOffer::Source::table
+                                       : MigOffer::Source::table_with_assumed_placements,
+                 false,
+                 std::move(model.profiles)};
+  for (const MigGpu* gpu : chosen_mig_gpus(node, {}).value_or(MigGpus{})) {
+    if (gpu->id && std::ranges::count(model.device_ids, gpu->id->device) != 0 && gpu->profiles &&
+        !gpu->profiles->empty()) {
+      offer = TRY(offer_of(node, *gpu));
+      break;
+    }
+  }
+  for (mig::Profile& profile : offer.profiles) {
+    profile.remaining = profile.limit;
+  }
+  return offer;
+}
+
+Result<std::vector<MigOffer>> offers_for(const Arguments& arguments, const std::string& selector_key) {
+  if (arguments.has("--model")) {
+    if (arguments.has(selector_key)) {
+      return invalid("name a GPU or a model, not both");
+    }
+    return std::vector{TRY(model_offer(arguments))};
+  }
+  const Node node = TRY(load_node(arguments));
+  if (node.mig.gpus.is(Error::Kind::absent)) {
+    return invalid("{}; --model answers from the built-in tables", node.mig.gpus.error().message);
+  }
+  auto offers = TRY(live_offers(node, arguments.all(selector_key)));
+  for (MigOffer& offer : offers) {
+    std::vector<std::string> names;
+    for (const pci::Address& address : offer.gpus) {
+      const pci::Function* function = node.tree.find(address);
+      names.push_back(function != nullptr ? node.short_name(*function) : address.str());
+    }
+    offer.title += fmt::format(" ({})", join(names, ", "));
+  }
+  return offers;
+}
+
+Result<Exit> run_mig_profiles(const Arguments& arguments) {
+  const auto offers = offers_for(arguments, "GPU");
+  if (!offers) {
+    return undecided_unless_invalid(offers.error());
+  }
+  TRY(print(arguments.format() == "json" ? mig_profiles_json(*offers)
+                                         : mig_profiles_text(*offers, output_style(arguments))));
+  return Exit::ok;
+}
+
+Result<Exit> run_mig_fit(const Arguments& arguments) {
+  mig::Requests requests;
+  for (const auto& text : arguments.all("PROFILE")) {
+    std::ranges::move(TRY(mig::parse_requests(text)), std::back_inserter(requests));
+  }
+  const auto offers = offers_for(arguments, "--on");
+  if (!offers) {
+    return undecided_unless_invalid(offers.error());
+  }
+  const MigOffer& offer = offers->front();
+  for (const MigOffer& other : *offers) {
+    if (!std::ranges::equal(offer.profiles, other.profiles, {}, &mig::Profile::name, &mig::Profile::name)) {
+      return invalid("{} and {} differ; choose one with --on", offer.title, other.title);
+    }
+  }
+  const auto solution = mig::solve(offer.profiles, {}, requests);
+  if (!solution && !solution.is(Error::Kind::failed)) {
+    return undecided_unless_invalid(solution.error().within(offer.title));
+  }
+  const auto layout = solution ? Result<mig::Layout>(solution->layout) : Failure(solution.error());
+  TRY(print(arguments.format() == "json" ? mig_fit_json(offer, layout)
+                                         : mig_fit_text(offer, layout, output_style(arguments))));
+  return layout ? Exit::ok : Exit::failed;
+}
+
+Result<Exit> run_handout(const Arguments& arguments) {
+  const Node node = TRY(load_node(arguments));
+  const auto selection = TRY(select_for_handout(node, arguments.all("DEVICE")));
+  const auto consumers = arguments.has("--for") ? arguments.all("--for") : handout_consumers();
+  const auto first = handout_snippet(node, selection, consumers.front());
+  if (std::ranges::none_of(
+          consumers, [&](const auto& name) { return handout_snippet(node, selection, name).has_value(); })) {
+    return Failure(first.error());
+  }
+  if (!arguments.has("DEVICE")) {
+    std::ranges::for_each(node.mig.unreachable,
+                          [](const Error& error) { tell("left out: " + error.message); });
+  }
+  if (arguments.format() == "json") {
+    TRY(print(handout_json(node, selection, consumers)));
+  } else if (arguments.has("--for")) {
+    TRY(print(first->text));
+    std::ranges::for_each(first->notes, tell);
+    if (node.simulated) {
+      tell("this is a simulated machine");
+    }
+  } else {
+    TRY(print(handout_text(node, selection, consumers, output_style(arguments))));
+  }
+  return Exit::ok;
+}
+
+} // namespace
 
 std::vector<Command> mig_commands() {
-  return {};
+  const Option gpus{"GPU", "SELECTOR", "The GPUs to show (default all)", true};
+  const Option model{"--model", "NAME", "Answer for this board, such as A100-40GB, with no GPU at hand"};
+  const Options fit{
+      {"PROFILE", "NAME", "Instances, as in 3g.20gb, 3g.20gb@4, 2x1g.5gb or 1c.3g.20gb", true, true},
+      model,
+      {"--on", "SELECTOR", "Answer for this GPU"}};
+  const Options handout{{"DEVICE", "SELECTOR",
+                         "GPUs, VFs, or MIG devices by UUID, profile or GPU:INDEX (default every GPU)", true},
+                        {.name = "--for",
+                         .value = "CONSUMER",
+                         .help = "Print only this snippet, bare",
+                         .choices = handout_consumers()}};
+  return {{"mig", "Show MIG instances and profiles, and try layouts"},
+          {"mig list", "Show each GPU's slice map, MIG devices and processes",
+           Options{gpus} + source_options(), run_mig_list},
+          {"mig profiles", "Show the profiles that a GPU offers, and how many still fit",
+           Options{gpus, model} + source_options(), run_mig_profiles},
+          {"mig fit", "Say whether instances fit on an empty GPU, and where", fit + source_options(),
+           run_mig_fit},
+          {"handout", "Print what CUDA, containers, schedulers and VMs need to use a device",
+           handout + source_options(), run_handout},
+          exec_command()};
 }
 
 } // namespace gpuvet::cli

@@ -131,6 +131,7 @@ Evidence collect_mig(const Root& root, Duration timeout, MigDetail detail, std::
   const auto outcome = gather(root, evidence, {timeout}, AfterStall::stop, [&](Recorder& recorder) {
     // NVML would load the module, and looking must change nothing.
     if (!recorder.file(paths::k_nvidia_version).empty()) {
+      recorder.list(k_bound_gpus);
       record_mig_alone(recorder, detail, only_uuid);
     }
   });

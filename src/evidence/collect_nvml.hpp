@@ -38,6 +38,9 @@ namespace gpuvet {
 //   /nvml/shutdown               empty; the last reading
 void collect_nvml(Recorder& recorder);
 
+// collect_mig reads no PCI tree, so it lists this folder to know which GPUs the driver has taken.
+constexpr const char* k_bound_gpus = "/proc/driver/nvidia/gpus";
+
 // Only the readings that decode_mig needs, of every GPU or of one, in a worker of its own.
 Evidence collect_mig(const Root& root, Duration timeout, MigDetail detail, std::string_view only_uuid = {});
 

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "node/shares.hpp"
+#include "report/terminal.hpp"
+
+namespace gpuvet {
+
+// What one consumer is told.
+struct Snippet {
+  std::string text;
+  std::vector<std::string> notes;
+};
+
+// cuda, docker, cdi, kubernetes, slurm, libvirt and qemu.
+std::vector<std::string> handout_consumers();
+// The error says why this consumer cannot take the selection.
+Result<Snippet> handout_snippet(const Node& node, const Selection& selection, std::string_view consumer);
+
+// These show every one of `consumers` that can take the selection.
+std::string handout_text(const Node& node, const Selection& selection,
+                         const std::vector<std::string>& consumers, Style style);
+std::string handout_json(const Node& node, const Selection& selection,
+                         const std::vector<std::string>& consumers);
+
+// The parts of handout_snippet.
+Result<Snippet> libvirt_snippet(const Node& node, const pci::Functions& chosen);
+Result<Snippet> qemu_snippet(const Node& node, const pci::Functions& chosen);
+// The 64-bit MMIO aperture that the guest's firmware must have.
+Result<std::uint64_t> guest_mmio_size(const Node& node, const pci::Functions& chosen);
+
+} // namespace gpuvet

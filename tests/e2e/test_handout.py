@@ -1,0 +1,140 @@
+"""handout and exec."""
+
+import subprocess
+
+import pytest
+import yaml
+from harness import BINARY, environment
+from mig_support import BALANCED, devices, gpu_folders, partitioned, run_on
+
+
+def uuids(server, name):
+    return [uuid for uuid, profile in devices(server).items() if profile == name]
+
+
+def snippet(server, consumer, *selectors):
+    outcome = server.run("handout", *selectors, "--for", consumer)
+    assert outcome.code == 0, outcome
+    return outcome.out
+
+
+def test_every_way_to_name_a_mig_device(machine):
+    server = machine(devices=[partitioned(BALANCED), "a100"])
+    [uuid] = uuids(server, "3g.20gb")
+    gpus = [folder.name for folder in gpu_folders(server)]
+    for selector in uuid, f"MIG-{gpus[0]}/4/0", "0:3", "3g.20gb":
+        assert snippet(server, "cuda", selector) == f"CUDA_VISIBLE_DEVICES={uuid}\n"
+    assert snippet(server, "docker", f"{uuid},gpu1") == f"--gpus '\"device={uuid},{gpus[1]}\"'\n"
+    assert snippet(server, "cuda", "0").count("MIG-") == 4
+
+
+def test_cdi_and_slurm_have_the_capability_nodes(machine):
+    server = machine(devices=["a100", partitioned(BALANCED)], hostname="node7.example")
+    nodes = ["/dev/nvidia1", *(f"/dev/nvidia-caps/nvidia-cap{3 + 135 + 9 * 4 + n}" for n in (0, 1))]
+    by_index, by_uuid = yaml.safe_load(snippet(server, "cdi", "3g.20gb"))["devices"]
+    assert by_index["name"] == "1:3" and devices(server, 1)[by_uuid["name"]] == "3g.20gb"
+    assert [node["path"] for node in by_uuid["containerEdits"]["deviceNodes"]] == nodes
+
+    slurm = snippet(server, "slurm")
+    assert "Name=gpu Type=a100 File=/dev/nvidia0\n" in slurm
+    assert f"Type=a100_3g.20gb MultipleFiles={','.join(nodes)}\n" in slurm
+    assert "NodeName=node7 Gres=gpu:a100:1,gpu:a100_2g.10gb:1,gpu:a100_1g.5gb:2,gpu:a100_3g.20gb:1\n" in slurm
+
+
+def test_kubernetes_strategies(machine):
+    mixed = [{"profile": "1g.5gb+me"}, {"profile": "3g.20gb", "start": 4, "compute": [1, 1]}]
+    resources = machine(devices=[partitioned(mixed), "a100"]).json("handout").json["kubernetes"]
+    assert resources == {"single": None, "mixed": {"nvidia.com/gpu": 1, "nvidia.com/mig-1g.5gb.me": 1}}
+
+    even = partitioned([{"profile": "1g.5gb", "start": start} for start in range(3)])
+    resources = yaml.safe_load(snippet(machine(devices=[even, even]), "kubernetes"))
+    assert resources == {"single": {"nvidia.com/gpu": 6}, "mixed": {"nvidia.com/mig-1g.5gb": 6}}
+
+
+@pytest.mark.parametrize(
+    "description, selectors, functions, mebibytes",
+    [
+        ({"devices": [{"model": "h100", "count": 8}]}, [], 8, 2 << 20),
+        ({"devices": [{"model": "rtx4090", "driver": "vfio-pci"}]}, ["gpu0"], 2, 64 << 10),
+        ({"devices": [{"model": "connectx-7", "sriov": {"enabled": 2}}]}, ["0000:01:00.3"], 1, 32 << 10),
+    ],
+)
+def test_a_guest_gets_its_devices_and_room(machine, tmp_path, description, selectors, functions, mebibytes):
+    server = machine(**description)
+    domain = tmp_path / "domain.xml"
+    domain.write_text(snippet(server, "libvirt", *selectors))
+    subprocess.run(["virt-xml-validate", domain, "domain"], check=True, capture_output=True)
+    arguments = snippet(server, "qemu", *selectors)
+    assert domain.read_text().count("<hostdev ") == arguments.count("vfio-pci,host=") == functions
+    assert f"X-PciMmio64Mb,string={mebibytes}'" in domain.read_text()
+    assert arguments.endswith(f"X-PciMmio64Mb,string={mebibytes}\n")
+
+
+@pytest.mark.parametrize(
+    "arguments, message",
+    [
+        (["handout", "MIG-0"], "no MIG device matches"),
+        (["handout", "7g.40gb"], "there are 2g.10gb, 1g.5gb, 3g.20gb"),
+        (["handout", "gpu1", "--for", "cuda"], "no MIG device, so CUDA cannot use it"),
+        (["handout", "1g.5gb", "--for", "libvirt"], "no PCI function"),
+        (["handout", "0000:00:01.0", "--for", "qemu"], "is a bridge"),
+        (["exec", "--mig", "1g.6gb", "--", "true"], "there are 2g.10gb, 1g.5gb, 3g.20gb"),
+    ],
+)
+def test_bad_input(machine, arguments, message):
+    outcome = machine(devices=[partitioned(BALANCED), partitioned([])]).run(*arguments)
+    assert outcome.code == 2 and message in outcome.err, outcome
+
+
+def start_job(server, *options):
+    """It prints its device, and runs until its input ends."""
+    script = "echo $CUDA_VISIBLE_DEVICES; cat"
+    command = [BINARY, "exec", "--mig", "1g.5gb", *options, "--", "sh", "-c", script]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    return subprocess.Popen(command, env=environment(server.root), text=True, **pipes)
+
+
+@pytest.fixture(autouse=True)
+def no_scheduler(monkeypatch):
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+
+
+def test_jobs_that_start_at_once_never_share_a_device(machine):
+    server = machine(devices=[partitioned([{"profile": "1g.5gb", "start": start} for start in range(5)])])
+    busy, *free = uuids(server, "1g.5gb")
+    run_on(server, busy)
+    jobs = [start_job(server) for _ in range(6)]
+    given = [job.stdout.readline().strip() for job in jobs]
+    assert sorted(given) == ["", "", *free]
+
+    waiting = start_job(server, "--wait", "1m")
+    holder = jobs[given.index(free[2])]
+    holder.stdin.close()
+    assert waiting.communicate() == (free[2] + "\n", "")
+    for job, uuid in zip(jobs, given):
+        job.stdin.close()
+        assert job.wait() == (0 if uuid else 1)
+        assert uuid or "no 1g.5gb device is free" in job.stderr.read()
+
+
+def test_exec_passes_on_words_signals_and_status(machine):
+    server = machine(devices=[partitioned(BALANCED)], unprivileged=True)
+    words = ["[a,b]", "", "--format", "check", "{}"]
+    script = 'printf "%s|" "$@"; exit 5'
+    outcome = server.run("exec", "--mig", "1g.5gb", "--", "sh", "-c", script, "sh", *words)
+    assert (outcome.code, outcome.out) == (5, "|".join(words) + "|")
+    assert server.shell(f"{BINARY} exec --mig 1g.5gb -- /no/such/program").code == 127
+
+    job = start_job(server)
+    job.stdout.readline()
+    job.terminate()
+    assert job.wait() == 128 + 15
+    job.communicate()
+
+
+def test_exec_stays_within_what_a_scheduler_gave(machine):
+    server = machine(devices=[partitioned(BALANCED)])
+    command = ["exec", "--mig", "1g.5gb", "--", "printenv", "CUDA_VISIBLE_DEVICES"]
+    second = uuids(server, "1g.5gb")[1]
+    assert server.run(*command, env={"CUDA_VISIBLE_DEVICES": second}).out == second + "\n"
+    assert server.run(*command, env={"CUDA_VISIBLE_DEVICES": ""}).code == 2
