@@ -1,9 +1,190 @@
 #include "cli/change_commands.hpp"
 
+#include "base/files.hpp"
+#include "change/persist.hpp"
+#include "cli/change_session.hpp"
+#include "cli/console.hpp"
+#include "cli/source.hpp"
+#include "report/change_report.hpp"
+
+#include <climits>
+
 namespace gpuvet::cli {
+namespace {
+
+using change::Outcome;
+using change::Session;
+using change::Standing;
+
+// The planner that -f or --fix asks for. It puts the devices that a file names in the session's view.
+Result<change::Planner> chosen_planner(const Arguments& arguments, Session& session) {
+  if (arguments.has("--file") == arguments.has("--fix")) {
+    return invalid("give either -f FILE, with a desired state or a saved plan, or --fix FINDING");
+  }
+  const change::PlanOptions options{.reset = arguments.has("--reset"), .at_boot = arguments.has("--at-boot")};
+  if (arguments.has("--fix")) {
+    return change::Planner([options, id = arguments.text("--fix")](const Node& node) -> Result<change::Plan> {
+      change::Plan plan = TRY(make_plan(node, TRY(desired_fix(node, id, options))));
+      if (plan.steps.empty()) {
+        plan.notes.push_back(
+            fmt::format("`gpuvet check` raises no alarm for {} that a step would cure.", id));
+      }
+      return plan;
+    });
+  }
+  auto request = TRY(read_request(arguments.text("--file"), options));
+  session.watched = devices_named_in(request);
+  return change::Planner(
+      [request = std::move(request)](const Node& node) { return plan_request(node, request); });
+}
+
+Result<std::optional<int>> chosen_id(const Arguments& arguments) {
+  const auto id = std::min<std::uint64_t>(TRY(arguments.number("ID", 0)), INT_MAX);
+  return arguments.has("ID") ? std::optional(static_cast<int>(id)) : std::nullopt;
+}
+
+// A port that sleeps shows its registers only when woken, and a change wakes it anyway.
+Result<Session> writing_session(ChangeConsole& console) {
+  Session session = TRY(console.session());
+  session.collect.wake = session.collect.wake || !session.dry_run;
+  return session;
+}
+
+Result<Exit> run_state(const Arguments& arguments) {
+  ChangeConsole console(arguments);
+  const Node node =
+      TRY(arguments.has("--from") ? load_node(arguments)
+                                  : read_machine(TRY(console.session()), change::Depth::settings));
+  const Json state = TRY(change::present_state(node));
+  TRY(print(arguments.format() == "json" ? state_json(state, node.simulated)
+                                         : state_text(state, node.simulated)));
+  const auto unread = change::unread_settings(node);
+  for (const auto& subject : unread) {
+    tell(fmt::format("the state leaves out what could not be read: {}", subject));
+  }
+  return unread.empty() ? Exit::ok : Exit::undecided;
+}
+
+Result<Exit> run_plan(const Arguments& arguments) {
+  ChangeConsole console(arguments);
+  Session session = TRY(console.session());
+  const auto planner = TRY(chosen_planner(arguments, session));
+  bool simulated = session.root.simulated();
+  Outcome outcome;
+  if (arguments.has("--from")) {
+    const Node node = TRY(load_node(arguments));
+    simulated = node.simulated;
+    outcome.plan = TRY(planner(node));
+  } else {
+    outcome.plan = TRY(plan_here(session, planner));
+  }
+  const change::Plan& plan = outcome.plan;
+  outcome.changed = plan.writes();
+  outcome.standing = plan.is_refused()    ? Standing::refused
+                     : plan.steps.empty() ? Standing::unchanged
+                                          : Standing::planned;
+  if (arguments.has("--output")) {
+    TRY(write_file(arguments.text("--output"), outcome_json(outcome, simulated), 0644));
+  }
+  if (arguments.has("--fix") && arguments.format() == "text" && !plan.steps.empty()) {
+    TRY(print(fmt::format("# As a desired state; `gpuvet apply --fix {}` applies it.\n{}\n",
+                          arguments.text("--fix"), plan.desired->text)));
+  }
+  const Exit status = TRY(console.report(outcome, simulated));
+  if (status == Exit::ok && arguments.has("--check") && !plan.steps.empty()) {
+    return plan.writes() ? Exit::failed : Exit::pending;
+  }
+  return status;
+}
+
+Result<Exit> run_apply(const Arguments& arguments) {
+  ChangeConsole console(arguments);
+  Session session = TRY(writing_session(console));
+  const auto planner = TRY(chosen_planner(arguments, session));
+  return console.report(TRY(change::apply(session, planner)), session.root.simulated());
+}
+
+Result<Exit> run_confirm(const Arguments& arguments) {
+  ChangeConsole console(arguments);
+  const Session session = TRY(writing_session(console));
+  return console.report(TRY(confirm(session, TRY(chosen_id(arguments)))), session.root.simulated(), Exit::ok);
+}
+
+Result<Exit> run_rollback(const Arguments& arguments) {
+  ChangeConsole console(arguments);
+  const Session session = TRY(writing_session(console));
+  const auto id = TRY(chosen_id(arguments));
+  return console.report(TRY(arguments.has("--abandon") ? abandon(session, id) : rollback(session, id)),
+                        session.root.simulated(), Exit::ok);
+}
+
+Result<Exit> run_history(const Arguments& arguments) {
+  ChangeConsole console(arguments);
+  const Session session = TRY(console.session());
+  const auto id = TRY(chosen_id(arguments));
+  const auto records = id ? std::vector{TRY(session.journal.read(*id))} : TRY(session.journal.read_all());
+  Style style = output_style(arguments);
+  style.verbose = style.verbose || id;
+  TRY(print(arguments.format() == "json" ? history_json(records, session.root.simulated())
+                                         : history_text(records, style)));
+  return Exit::ok;
+}
+
+Result<Exit> run_persist(const Arguments& arguments) {
+  const bool restores = arguments.has("--restore");
+  if ((restores && arguments.has("--remove")) || (arguments.has("--early") && !restores)) {
+    return invalid("--remove and --restore exclude each other, and --early goes with --restore");
+  }
+  ChangeConsole console(arguments);
+  const Session session = TRY(writing_session(console));
+  const auto stage = arguments.has("--early") ? change::Stage::early : change::Stage::all;
+  return console.report(TRY(restores ? restore(session, stage)
+                            : arguments.has("--remove")
+                                ? remove_persisted(session)
+                                : persist(session, TRY(Root().read_link("/proc/self/exe")))),
+                        session.root.simulated());
+}
+
+} // namespace
 
 std::vector<Command> change_commands() {
-  return {};
+  const Options request{
+      {"-f,--file", "FILE", "A desired state or a saved plan; - is stdin"},
+      {"--fix", "FINDING", "Plan the smallest change that cures a finding, such as acs-redirect"},
+      {"--reset", "", "Let the plan reset a GPU where a change needs that"},
+      {"--at-boot", "", "Use boot parameters and drop-ins, and leave the running machine alone"}};
+  const Option id{"ID", "CHANGE", "A change's number in `gpuvet history` (default: the newest)"};
+  return {{"state", "Print the machine's settings as a desired state", source_options(), run_state},
+          {"plan", "Show the steps that would bring about a desired state",
+           request +
+               Options{{"--check", "", "Exit with 1 when there is something to do"},
+                       {"-o,--output", "FILE", "Save the plan, for `apply -f`"}} +
+               journal_options() + source_options(),
+           run_plan},
+          {"apply", "Bring about a desired state, verify it, and roll back on any stop condition",
+           request +
+               Options{{"--confirm-within", "TIME", "Roll back unless `gpuvet confirm` comes in this time"}} +
+               session_options(),
+           run_apply},
+          {"confirm", "Verify a change that is unconfirmed or was pending, and keep it",
+           Options{id, {"-y,--yes", "", "Accepted for symmetry; nothing is asked"}} + gate_options() +
+               journal_options() + machine_options(),
+           run_confirm},
+          {"rollback", "Restore the values from before a change",
+           Options{id, {"--abandon", "", "Close a change that cannot be undone, and write nothing"}} +
+               session_options(),
+           run_rollback},
+          {"history", "Show who changed what, when and why",
+           Options{{"ID", "CHANGE", "Show this change in full"},
+                   {"-v,--verbose", "", "Show every change in full"}} +
+               journal_options(),
+           run_history},
+          {"persist", "Make the confirmed changes return at every boot",
+           Options{{"--remove", "", "Take the persisted state and its units away"},
+                   {"--restore", "", "Apply the persisted state, as the units do"},
+                   {"--early", "", "With --restore: only what goes before the drivers load"}} +
+               session_options(),
+           run_persist}};
 }
 
 } // namespace gpuvet::cli

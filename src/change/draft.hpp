@@ -1,0 +1,72 @@
+#pragma once
+
+#include "base/yaml.hpp"
+#include "change/plan.hpp"
+
+#include <map>
+#include <set>
+
+namespace gpuvet::change {
+
+// Steps run in this order, and within a phase in the order in which they were added.
+enum class Phase {
+  prepare,   // modules that a later step needs
+  release,   // what lives on a device goes: VFs, MIG instances
+  detach,    // drivers are unbound
+  unload,    //
+  configure, // what needs the device unbound, and files
+  load,      //
+  attach,    // drivers are bound
+  populate,  // what lives on a device comes: VFs, MIG modes and instances
+  route,     // port registers go last, because a port that resumes for a rebind rewrites them
+};
+
+// What is wanted of a physical function's VFs. Two sections can contribute to it.
+struct VfWishes {
+  std::optional<int> count;
+  std::optional<bool> autoprobe;
+  std::map<int, std::string> drivers; // by VF number
+  std::map<int, int> vectors;         //
+};
+
+// A plan in the making. Planners add to it, and learn from it what the earlier ones intend.
+class Draft {
+public:
+  Draft(const Node& machine, const PlanOptions& chosen) : node(machine), options(chosen) {}
+
+  const Node& node;
+  const PlanOptions& options;
+
+  void add(Phase phase, Step step);
+  void stop(std::string id, std::string message);
+  void note(std::string text);
+  // Names what the plan treats, such as "ACS". Treating several at once earns a warning.
+  void treats(std::string cause) { m_causes.insert(std::move(cause)); }
+
+  // Gives `persist` an entry for a list `section`, whether or not it needs steps today. It names devices by
+  // address or UUID, and these are `devices`. A later entry with the same key adds to and overrides it.
+  void keep(std::string section, std::string key, Json entry, std::vector<Target> devices);
+
+  // Two entries that want different things of one setting are an error.
+  Result<> claim(const Yaml& place, const std::string& setting, const std::string& value);
+  // The devices that a selector names. One that has fallen off the bus is an error.
+  Result<pci::Functions> select(const Yaml& selector) const;
+
+  // These become steps once every section has been planned.
+  std::set<pci::Address> detached;             // unbound during Phase::configure
+  std::map<pci::Address, std::string> drivers; // a name, "none" or "default"
+  std::map<pci::Address, VfWishes> vfs;        //
+  std::vector<std::string> boot_parameters;    //
+  std::set<std::string> modules;               // those that a step loads already
+  std::map<int, std::string> group_types;      // what IOMMU groups will be, for later planners to see
+
+  Plan finish() &&;
+
+private:
+  Plan m_plan;
+  std::multimap<Phase, Step> m_steps;
+  std::set<std::string> m_causes;
+  std::map<std::string, std::string> m_claims;
+};
+
+} // namespace gpuvet::change

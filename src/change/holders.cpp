@@ -1,0 +1,168 @@
+#include "change/holders.hpp"
+
+#include "evidence/collect_users.hpp"
+#include "evidence/paths.hpp"
+
+#include <algorithm>
+
+namespace gpuvet::change {
+namespace {
+
+constexpr std::string_view k_vfio_handle = "anon_inode:[vfio-device]";
+
+bool names_file(std::string_view pattern, std::string_view file) {
+  return pattern.ends_with('*') ? file.starts_with(pattern.substr(0, pattern.size() - 1)) : file == pattern;
+}
+
+// Takes the two readings of collect_users.hpp.
+std::vector<std::string> processes_holding(std::string_view open_devices, std::string_view device_files) {
+  const auto patterns = split_lines(device_files);
+  std::vector<std::string> found;
+  std::string_view last_named;
+  for (const auto line : split_lines(open_devices)) {
+    const auto fields = split(line, '\t');
+    if (fields.size() != 3 || fields[0] == last_named) {
+      continue;
+    }
+    // Such a handle outlives the group's file, and then does not say which device it is.
+    const bool may_be_ours = fields[2] == k_vfio_handle && contains(device_files, "/dev/vfio/") &&
+                             std::ranges::none_of(split_lines(open_devices), [&](std::string_view other) {
+                               return before(other, "\t") == fields[0] && contains(other, "\t/dev/vfio/") &&
+                                      !other.ends_with("/dev/vfio/vfio");
+                             });
+    if (may_be_ours ||
+        std::ranges::any_of(patterns, [&](auto pattern) { return names_file(pattern, fields[2]); })) {
+      found.push_back(fmt::format("process {} ({}) has {} open", fields[0], fields[1], fields[2]));
+      last_named = fields[0];
+    }
+  }
+  return found;
+}
+
+void add_module_holders(const Node& node, std::vector<std::string>& holders) {
+  if (node.driver.kernel_modules.contains("nvidia_drm")) {
+    holders.emplace_back("the module nvidia_drm is loaded");
+  }
+}
+
+Stop held_stop(const std::string& subject, const std::vector<std::string>& holders) {
+  return {"device-held",
+          fmt::format("{} is in use: {}. Stop them first; taking it away now would block in the kernel.",
+                      subject, join_some(holders, 8))};
+}
+
+Stop fabric_manager_stop() {
+  return {"fabric-manager",
+          "Fabric Manager is running, and GPUs that leave the driver under it come back with a "
+          "broken fabric. Use --at-boot, or stop it, make the change, reset the GPUs and start it."};
+}
+
+void add_mig_stop(const Node& node, const pci::Function& function, Stops& stops) {
+  if (const auto* gpu = node.driver.gpu_at(function.address); gpu != nullptr && gpu->mig_enabled == true) {
+    stops.push_back(
+        {"mig-loss", fmt::format("{} is in MIG mode. Its instances end when it leaves the driver, and "
+                                 "a rollback does not bring them back.",
+                                 node.label(function))});
+  }
+}
+
+std::optional<std::string> system_use(const Node& node, const pci::Function& function) {
+  const auto uses = node.evidence->text(paths::k_system_devices);
+  for (const auto line : split_lines(uses)) {
+    if (paths::parent_in(before(line, "\t")) == function.address) {
+      return std::string(after(line, "\t").value_or(""));
+    }
+  }
+  const auto* gpu = node.driver.gpu_at(function.address);
+  if (node.evidence->decimal(paths::device(function.address, "boot_vga")) == 1U ||
+      (gpu != nullptr && gpu->display_active == true)) {
+    return "drives the console";
+  }
+  return std::nullopt;
+}
+
+} // namespace
+
+std::optional<Stop> unseen_users(const Node& node) {
+  for (const char* path : {paths::k_open_devices, paths::k_system_devices}) {
+    if (const auto& reading = node.evidence->get(path); !reading) {
+      return Stop{"evidence-missing",
+                  fmt::format("It is not known what uses the devices: {}.", reading.error().message)};
+    }
+  }
+  if (node.host.in_container && node.evidence->text(paths::k_first_kernel_thread) != "kthreadd") {
+    return Stop{"evidence-missing",
+                "This container does not see the host's processes, so it is not known what "
+                "uses the devices. Run it in the host's PID namespace."};
+  }
+  return std::nullopt;
+}
+
+std::vector<std::string> holders_of(const Node& node, const pci::Function& function) {
+  const auto& files = node.evidence->get(paths::device(function.address, paths::k_device_files));
+  // A GPU that does not tell its number could be any of them.
+  auto holders = processes_holding(node.evidence->text(paths::k_open_devices),
+                                   files.value_or(function.driver == "nvidia" ? "/dev/nvidia*" : ""));
+  if (function.driver == "nvidia") {
+    add_module_holders(node, holders);
+  }
+  return holders;
+}
+
+std::vector<std::string> holders_of_nvidia_module(const Node& node) {
+  auto holders = processes_holding(node.evidence->text(paths::k_open_devices), "/dev/nvidia*");
+  add_module_holders(node, holders);
+  return holders;
+}
+
+bool fabric_manager_runs(const Node& node) {
+  return contains(node.evidence->text(paths::k_open_devices), "\tnv-fabricmanage");
+}
+
+Stops unbind_stops(const Node& node, const pci::Function& function) {
+  Stops stops;
+  if (const auto unseen = unseen_users(node)) {
+    stops.push_back(*unseen);
+  }
+  // What has been handed to guests serves the host no more.
+  if (const auto use = function.passed_through() ? std::nullopt : system_use(node, function)) {
+    stops.push_back(
+        {"system-device", fmt::format("{} {}, so it cannot leave its driver.", node.label(function), *use)});
+  }
+  if (function.driver.value_or("").starts_with("nvidia") && fabric_manager_runs(node)) {
+    stops.push_back(fabric_manager_stop());
+  } else if (const auto holders = holders_of(node, function); !holders.empty()) {
+    stops.push_back(held_stop(node.label(function), holders));
+  }
+  add_mig_stop(node, function, stops);
+  return stops;
+}
+
+Stops unload_stops(const Node& node) {
+  Stops stops;
+  if (const auto unseen = unseen_users(node)) {
+    stops.push_back(*unseen);
+  }
+  if (fabric_manager_runs(node)) {
+    stops.push_back(fabric_manager_stop());
+  } else if (const auto holders = holders_of_nvidia_module(node); !holders.empty()) {
+    stops.push_back(held_stop("NVIDIA's module", holders));
+    stops.back().message += " With --at-boot, the options wait for the next boot instead.";
+  }
+  for (const pci::Function* gpu : node.gpus()) {
+    add_mig_stop(node, *gpu, stops);
+  }
+  return stops;
+}
+
+Result<> check_unheld(const Machine& machine, const pci::Address& device) {
+  const auto open = TRY(read_open_devices(machine.root()));
+  const auto holders = open.empty() ? std::vector<std::string>{}
+                                    : processes_holding(open, TRY(read_device_files(machine.root(), device)));
+  if (!holders.empty()) {
+    return failure(Error::Kind::failed, "{} is in use: {}", device, join_some(holders, 8));
+  }
+  return {};
+}
+
+} // namespace gpuvet::change

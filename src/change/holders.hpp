@@ -1,0 +1,26 @@
+#pragma once
+
+#include "change/machine.hpp"
+#include "change/step.hpp"
+
+// An unbind that meets a holder blocks in the kernel, where no signal or timeout ends it, so holders are
+// looked for first.
+namespace gpuvet::change {
+
+// Why it is not known who uses the devices; nothing when it is.
+std::optional<Stop> unseen_users(const Node& node);
+
+// "process 812 (python) has /dev/nvidia0 open", and "the module nvidia_drm is loaded".
+std::vector<std::string> holders_of(const Node& node, const pci::Function& function);
+std::vector<std::string> holders_of_nvidia_module(const Node& node);
+bool fabric_manager_runs(const Node& node);
+
+// All that forbids taking a device from its driver, apart from VFs of its own.
+Stops unbind_stops(const Node& node, const pci::Function& function);
+// Likewise for unloading NVIDIA's module.
+Stops unload_stops(const Node& node);
+
+// A last look, in the worker that is about to unbind.
+Result<> check_unheld(const Machine& machine, const pci::Address& device);
+
+} // namespace gpuvet::change

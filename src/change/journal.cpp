@@ -1,0 +1,157 @@
+#include "change/journal.hpp"
+
+#include "base/files.hpp"
+#include "base/units.hpp"
+#include "change/kind.hpp"
+#include "change/lock.hpp"
+#include "change/names.hpp"
+
+#include <cstdlib>
+
+#include <unistd.h>
+
+namespace gpuvet::change {
+namespace {
+
+constexpr std::size_t k_largest_record = 64 * k_mib;
+constexpr std::array k_standing_names{"unchanged",        "planned",     "refused",        "running",
+                                      "unconfirmed",      "pending",     "confirmed",      "rolling-back",
+                                      "rollback-pending", "rolled-back", "partly-changed", "abandoned"};
+
+// The user database is left alone: looking a name up can wait for a directory server.
+std::string operator_name() {
+  for (const char* variable : {"SUDO_USER", "LOGNAME", "USER"}) {
+    if (const char* name = std::getenv(variable); name != nullptr && *name != '\0') {
+      return fmt::format("{} (uid {})", name, ::getuid());
+    }
+  }
+  return fmt::format("uid {}", ::getuid());
+}
+
+Record record_from(const Json& json) {
+  using Words = std::vector<std::string>;
+  Record record{.id = json.at("id").get<int>(),
+                .standing = named_in<Standing>(k_standing_names, json.at("status")),
+                .command = text_in(json, "command"),
+                .reason = text_in(json, "reason"),
+                .boot_id = text_in(json, "boot_id"),
+                .accepted = json.at("accepted").get<Words>(),
+                .named_gpus = json.at("named_gpus").get<Words>(),
+                .steps = steps_from(json.at("steps")),
+                .undo = steps_from(json.at("undo")),
+                .kept = kept_from(json.at("kept")),
+                .earlier_faults = json.at("earlier_faults").get<Words>(),
+                .problems = json.at("problems").get<Words>(),
+                .gates = json.at("gates"),
+                .evidence = json.at("evidence").get<Words>()};
+  if (const Json& deadline = json.at("deadline_ms"); !deadline.is_null()) {
+    record.deadline = Time(Duration(deadline.get<std::int64_t>()));
+  }
+  for (const Json& event : json.at("events")) {
+    record.events.push_back({text_in(event, "time"), text_in(event, "who"), text_in(event, "what")});
+  }
+  return record;
+}
+
+Result<Record> parse_record(std::string_view text) {
+  const Json document = TRY(parse_document(text, "change", 1));
+  Record record = TRY(read_fields([&] { return record_from(document); }));
+  for (const Steps* steps : {&record.steps, &record.undo}) {
+    for (const Step& step : *steps) {
+      if (find_step_kind(step.kind) == nullptr) {
+        return invalid("it has a step of the kind '{}'; use a newer gpuvet", step.kind);
+      }
+    }
+  }
+  return record;
+}
+
+} // namespace
+
+std::string_view to_string(Standing standing) {
+  return k_standing_names.at(static_cast<std::size_t>(standing));
+}
+
+Time time_now() {
+  return std::chrono::floor<Duration>(std::chrono::system_clock::now());
+}
+
+bool Record::is_unsettled() const {
+  return standing == Standing::running || standing == Standing::rolling_back ||
+         standing == Standing::partly_changed;
+}
+
+bool Record::is_in_force() const {
+  return standing == Standing::unconfirmed || standing == Standing::pending ||
+         standing == Standing::confirmed;
+}
+
+void Record::log(std::string what) {
+  events.push_back({format_time(time_now()), operator_name(), std::move(what)});
+}
+
+Json record_json(const Record& record) {
+  Json events = Json::array();
+  for (const Event& event : record.events) {
+    events.push_back({{"time", event.time}, {"who", event.who}, {"what", event.what}});
+  }
+  return {{"schema", "gpuvet.change/1"},
+          {"id", record.id},
+          {"status", to_string(record.standing)},
+          {"command", record.command},
+          {"reason", or_null(record.reason)},
+          {"boot_id", or_null(record.boot_id)},
+          {"events", events},
+          {"accepted", record.accepted},
+          {"named_gpus", record.named_gpus},
+          {"deadline_ms", record.deadline ? Json(record.deadline->time_since_epoch().count()) : Json()},
+          {"steps", steps_json(record.steps)},
+          {"undo", steps_json(record.undo)},
+          {"kept", kept_json(record.kept)},
+          {"earlier_faults", record.earlier_faults},
+          {"problems", record.problems},
+          {"gates", record.gates},
+          {"evidence", record.evidence}};
+}
+
+std::string Journal::path_of(int id, std::string_view ending) const {
+  return fmt::format("{}/{:06}{}", m_folder, id, ending);
+}
+
+Result<std::vector<Record>> Journal::read_all() const {
+  std::vector<Record> records;
+  auto names = list_folder(m_folder);
+  if (names.is(Error::Kind::absent)) {
+    return records;
+  }
+  for (const auto& name : TRY(std::move(names))) {
+    const auto id = Scanner(name).decimal<int>();
+    if (id && name == base_name(path_of(*id, ".json"))) {
+      records.push_back(TRY(read(*id)));
+    }
+  }
+  return records;
+}
+
+Result<Record> Journal::read(int id) const {
+  const auto path = path_of(id, ".json");
+  auto text = read_file(path, k_largest_record);
+  if (text.is(Error::Kind::absent)) {
+    return invalid("there is no change {} in {}; `gpuvet history` lists them", id, m_folder);
+  }
+  return parse_record(TRY(std::move(text))).within(path + ": this record of the journal cannot be used");
+}
+
+Result<> Journal::save(const Record& record) const {
+  TRY(make_folders(m_folder, 0700));
+  return write_file(path_of(record.id, ".json"), to_text(record_json(record)), 0600);
+}
+
+Result<std::string> Journal::attach(int id, std::string_view name, std::string_view bytes) const {
+  TRY(make_folders(m_folder, 0700));
+  auto path = path_of(id, fmt::format("-{}", name));
+  TRY(write_file(path, bytes, 0600));
+  return path;
+}
+
+} // namespace gpuvet::change

@@ -1,0 +1,88 @@
+#include "change/kind.hpp"
+
+#include "change/kinds/files.hpp"
+
+#include <algorithm>
+#include <ranges>
+
+namespace gpuvet::change {
+
+const StepKind* find_step_kind(std::string_view name) {
+  static const std::vector<StepKind> kinds = [] {
+    auto list = file_step_kinds();
+    for (const Kind& kind : all_kinds()) {
+      list.insert(list.end(), kind.steps.begin(), kind.steps.end());
+    }
+    return list;
+  }();
+  const auto found = std::ranges::find(kinds, name, &StepKind::name);
+  return found == kinds.end() ? nullptr : &*found;
+}
+
+bool satisfies(const Step& step, const Json& present, const Json& wanted) {
+  const StepKind* kind = find_step_kind(step.kind);
+  return kind->matches != nullptr ? kind->matches(present, wanted) : present == wanted;
+}
+
+std::string show_value(const Step& step, const Json& value) {
+  const StepKind* kind = find_step_kind(step.kind);
+  if (value.is_null() || kind == nullptr) {
+    return value.is_null() ? "unknown" : value.dump();
+  }
+  return read_fields([&] { return kind->show(step, value); }).value_or(value.dump());
+}
+
+std::string describe(const Step& step) {
+  return fmt::format("{} -> {}", show_value(step, step.before), show_value(step, step.after));
+}
+
+Step reversed(Step step) {
+  std::swap(step.before, step.after);
+  step.progress = Progress::planned;
+  step.error.clear();
+  return step;
+}
+
+Steps undo_steps(const Steps& steps) {
+  Steps undo;
+  for (const Step& step : std::views::reverse(steps)) {
+    if (step.may_have_written()) {
+      const StepKind* kind = find_step_kind(step.kind);
+      const Steps more = kind->undo != nullptr ? kind->undo(step) : Steps(1, reversed(step));
+      undo.insert(undo.end(), more.begin(), more.end());
+    }
+  }
+  return undo;
+}
+
+Steps lasting_steps(const Steps& steps) {
+  Steps lasting;
+  for (const Step& step : steps) {
+    const bool replaces_vfs = find_step_kind(step.kind)->replaces_vfs;
+    const auto key = step.setting_key();
+    std::erase_if(lasting, [&](const Step& earlier) {
+      return earlier.setting_key() == key ||
+             (replaces_vfs && earlier.target.vf && earlier.target.path == step.target.path);
+    });
+    lasting.push_back(step);
+  }
+  return lasting;
+}
+
+Stops guard_steps(const Node& node, const Steps& steps) {
+  Stops stops;
+  for (std::size_t i = 0; i < steps.size(); ++i) {
+    const StepKind* kind = find_step_kind(steps[i].kind);
+    if (kind->guard == nullptr || steps[i].awaited) {
+      continue;
+    }
+    for (Stop& stop : kind->guard(node, steps[i], std::span(steps).first(i))) {
+      if (std::ranges::count(stops, stop) == 0) {
+        stops.push_back(std::move(stop));
+      }
+    }
+  }
+  return stops;
+}
+
+} // namespace gpuvet::change

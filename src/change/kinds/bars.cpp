@@ -1,0 +1,228 @@
+#include "base/units.hpp"
+#include "change/kinds/kinds.hpp"
+#include "evidence/paths.hpp"
+#include "pci/address_space.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cerrno>
+
+namespace gpuvet::change::bars {
+namespace {
+
+constexpr int k_kernel_not_supported = 524; // ENOTSUPP, which has no text outside the kernel
+
+std::string size_word(std::uint64_t size) {
+  return replace_all(replace_all(format_size(size), " ", ""), "iB", "");
+}
+
+std::string offered_sizes(const pci::ResizableBar& resizable) {
+  std::vector<std::string> sizes;
+  for (int bit = 0; bit < 44; ++bit) {
+    if ((resizable.supported >> bit & 1) != 0) {
+      sizes.push_back(size_word(k_mib << bit));
+    }
+  }
+  return join(sizes, ", ");
+}
+
+Result<const pci::Bar*> chosen_bar(const Yaml& entry, const pci::Function& function) {
+  const Yaml* index = entry.find("bar");
+  const pci::Bar* bar = index != nullptr
+                            ? function.bar(static_cast<int>(std::min<std::uint64_t>(TRY(index->number()), 6)))
+                            : function.aperture();
+  if (bar == nullptr) {
+    return entry.error(fmt::format("{} has no such BAR; `gpuvet bars` lists them", function.address));
+  }
+  return bar;
+}
+
+Result<std::uint64_t> chosen_size(const Yaml& value, const pci::Function& function, const pci::Bar& bar) {
+  const pci::ResizableBar* resizable = function.resizable_bar(bar.index);
+  const bool wants_most = value.text().value_or("") == "max";
+  const std::uint64_t size = !wants_most            ? TRY(value.size())
+                             : resizable != nullptr ? resizable->largest()
+                                                    : bar.size.value_or(0);
+  if (size == bar.size) {
+    return size;
+  }
+  if (resizable == nullptr) {
+    return value.error(fmt::format("BAR {} of {} is not resizable", bar.index, function.address));
+  }
+  if (!std::has_single_bit(size) || (resizable->supported & size / k_mib) == 0) {
+    return value.error(fmt::format("BAR {} of {} cannot be {}; it offers {}", bar.index, function.address,
+                                   format_size(size), offered_sizes(*resizable)));
+  }
+  return size;
+}
+
+// `resized` is the tree with every planned size.
+Result<> check_room(Draft& draft, const Yaml& entry, const pci::Tree& resized, const pci::Function& function,
+                    int index) {
+  const pci::AddressSpace space(resized);
+  const auto pool = pci::pool_of(*function.bar(index));
+  const auto root = resized.root_bus(function);
+  const auto offered = root ? space.offered(*root, pool) : std::nullopt;
+  if (const auto needed = offered ? space.on_root_bus(*root, pool).size : 0; offered && needed > *offered) {
+    return entry.error(
+        fmt::format("root bus {} would need {}, and the firmware gives it {}. Turn on Above 4G Decoding "
+                    "and Resizable BAR there, and raise its high MMIO size",
+                    root->str(), format_size(needed), format_size(*offered)));
+  }
+  const auto children = resized.children();
+  for (const pci::Function* bridge : resized.ancestors(function)) {
+    const auto window = bridge->bridge ? bridge->bridge->prefetchable : std::nullopt;
+    if (bridge->address != function.parent && children.at(bridge->address).size() > 1 && window &&
+        space.below_bridge(*bridge, pool).size > window->size) {
+      draft.note(
+          fmt::format("The window of {} is too small, and other devices share it. The kernel cannot move "
+                      "those, so expect it to refuse: then only the firmware can resize.",
+                      bridge->address));
+    }
+  }
+  return {};
+}
+
+Result<> plan_device(Draft& draft, const Yaml& entry, const pci::Function& function,
+                     std::optional<pci::Tree>& resized) {
+  if (!require_registers(draft, function)) {
+    return {};
+  }
+  const pci::Bar* bar = TRY(chosen_bar(entry, function));
+  const auto size = TRY(chosen_size(*TRY(entry.at("size")), function, *bar));
+  TRY(draft.claim(entry, fmt::format("BAR {} of {}", bar->index, function.address), format_size(size)));
+  keep_for_device(draft, "bars", function, {{"bar", bar->index}, {"size", size_word(size)}});
+  if (size == bar->size || (resized && resized->find(function.address)->bar(bar->index)->size == size)) {
+    return {};
+  }
+  if (!bar->start || !bar->size) {
+    return entry.error(
+        fmt::format("BAR {} of {} has no address, and a resize could not be undone; see `gpuvet check`",
+                    bar->index, function.address));
+  }
+  if (!resized) {
+    resized = draft.node.tree;
+  }
+  resized->find(function.address)->ensure_bar(bar->index).size = size;
+  if (size > bar->size) {
+    TRY(check_room(draft, entry, *resized, *resized->find(function.address), bar->index));
+  }
+  draft.treats("BAR sizes");
+  draft.detached.insert(function.address);
+  stop_where_risky(draft);
+  draft.add(Phase::configure, {.kind = "bar-size",
+                               .target = device_target(draft.node, function),
+                               .setting = fmt::format("BAR {}", bar->index),
+                               .before = {{"size", *bar->size}},
+                               .after = {{"size", size}},
+                               .detail = {{"bar", bar->index}},
+                               .disturbs = "the device's other BARs and the windows above it may move"});
+  return {};
+}
+
+Result<> plan(const Yaml& section, Draft& draft) {
+  std::optional<pci::Tree> resized;
+  for (const Yaml* entry : TRY(section.items())) {
+    for (const pci::Function* function : TRY(devices_of(draft, *entry, {"device", "bar", "size"}))) {
+      TRY(plan_device(draft, *entry, *function, resized));
+    }
+  }
+  return {};
+}
+
+const pci::ResizableBar* resizable_aperture(const pci::Function& function) {
+  const pci::Bar* bar = function.aperture();
+  return bar != nullptr && bar->size && !function.lost ? function.resizable_bar(bar->index) : nullptr;
+}
+
+Json state(const Node& node) {
+  Json entries;
+  for (const pci::Function* gpu : node.gpus()) {
+    if (const auto* resizable = resizable_aperture(*gpu)) {
+      entries.push_back({{"device", gpu->address.str()},
+                         {"bar", resizable->index},
+                         {"size", size_word(*gpu->aperture()->size)}});
+    }
+  }
+  return entries;
+}
+
+// The smallest size that covers the GPU's memory.
+Json fix(const Node& node, const Finding& finding) {
+  Json entries;
+  for (const pci::Address& subject :
+       finding.id == "bar1-small" ? finding.subjects : std::vector<pci::Address>{}) {
+    const pci::Function* gpu = node.tree.find(subject);
+    const auto* resizable = gpu != nullptr ? resizable_aperture(*gpu) : nullptr;
+    if (resizable != nullptr && resizable->largest() > gpu->aperture()->size) {
+      const auto covering = std::bit_ceil(gpu->memory.value_or(resizable->largest()));
+      const auto size = (resizable->supported & covering / k_mib) != 0 ? covering : resizable->largest();
+      entries.push_back({{"device", subject.str()}, {"size", size_word(size)}});
+    }
+  }
+  return entries;
+}
+
+Result<std::string> resize_file(const Machine& machine, const Step& step) {
+  return paths::device(TRY(address_of(machine, step)),
+                       fmt::format("resource{}_resize", step.detail.at("bar").get<int>()));
+}
+
+Result<Json> read(const Machine& machine, const Step& step) {
+  const auto table = TRY(machine.text(paths::device(TRY(address_of(machine, step)), "resource")));
+  const auto lines = split_lines(table);
+  const auto index = step.detail.at("bar").get<std::size_t>();
+  Scanner scanner(index < lines.size() ? lines[index] : "");
+  const auto start = parse_hex(scanner.word()).value_or(0);
+  const auto last = parse_hex(scanner.word()).value_or(0);
+  return Json{{"size", start == 0 ? 0 : last - start + 1}};
+}
+
+Result<Written> write(const Machine& machine, const Step& step) {
+  const int bit = std::countr_zero(step.after.at("size").get<std::uint64_t>() / k_mib);
+  TRY(explained(
+      machine.store(TRY(resize_file(machine, step)), std::to_string(bit)),
+      {{ENOSPC, "the window above the device cannot grow that far, so only the firmware can make room"},
+       {ENOENT, "the kernel found no window to resize"},
+       {EBUSY, "a driver is bound to the device, or it has VFs"},
+       {EINVAL, "the device does not offer this size"},
+       {k_kernel_not_supported, "the firmware demands that its layout be kept, so resize there"}}));
+  return Written::done;
+}
+
+Result<> rehearse(const Machine& machine, const Step& step) {
+  if (!machine.exists(TRY(resize_file(machine, step)))) {
+    return failure(Error::Kind::absent, "this kernel cannot resize the BAR; that came with Linux 6.1");
+  }
+  return {};
+}
+
+// The write evicts the console's framebuffer, even with no driver bound and even if it fails.
+Stops guard(const Node& node, const Step& step, std::span<const Step> /*earlier*/) {
+  const pci::Function* function = function_of(node, step);
+  if (function != nullptr && node.evidence->decimal(paths::device(function->address, "boot_vga")) == 1U) {
+    return {{"system-device",
+             fmt::format("{} drives the console, which a resize would end.", node.label(*function))}};
+  }
+  return {};
+}
+
+} // namespace
+} // namespace gpuvet::change::bars
+
+gpuvet::change::Kind gpuvet::change::bars_kind() {
+  const auto show = [](const Step& step, const Json& value) {
+    const auto size = value.at("size").get<std::uint64_t>();
+    return fmt::format("{} {}", step.setting, size == 0 ? "unassigned" : "of " + format_size(size));
+  };
+  return {.section = "bars",
+          .plan = bars::plan,
+          .state = bars::state,
+          .steps = {{.name = "bar-size",
+                     .show = show,
+                     .read = bars::read,
+                     .write = bars::write,
+                     .guard = bars::guard,
+                     .rehearse = bars::rehearse}},
+          .fix = bars::fix};
+}

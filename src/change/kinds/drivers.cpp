@@ -1,0 +1,190 @@
+#include "change/kinds/binding.hpp"
+
+#include <algorithm>
+
+namespace gpuvet::change::drivers {
+namespace {
+
+constexpr std::uint64_t k_most_vfs = 65535;
+
+bool has_driver(const Node& node, const pci::Function& function, const std::string& word) {
+  const auto present = Binding::of(node, function);
+  if (word != k_default_driver) {
+    return present.driver == Binding::named(word).driver;
+  }
+  // Many a lesser function has no driver to get.
+  return Binding::named(word).is_met_by(present) &&
+         (!present.driver.empty() || function.role == pci::Role::other);
+}
+
+Result<> want_vf_driver(Draft& draft, const Yaml& entry, const pci::Function& physical, int number,
+                        const std::string& word) {
+  Target target = device_target(draft.node, physical);
+  TRY(draft.claim(entry, fmt::format("the driver of {} VF {}", physical.address, number), word));
+  draft.vfs[physical.address].drivers[number] = word;
+  const Json kept = {{"device", target.address}, {"vf", number}, {"driver", word}};
+  draft.keep("drivers", fmt::format("{} VF {}", target.key(), number), kept, {target});
+  return {};
+}
+
+Result<> want_driver(Draft& draft, const Yaml& entry, const pci::Function& function,
+                     const std::string& word) {
+  if (function.is_bridge() || function.class_code == pci::k_class_host_bridge) {
+    return entry.error(fmt::format(
+        "{} is a bridge, which keeps its driver even in a group that goes to a guest", function.address));
+  }
+  if (contains(word, "vfio") && !function.iommu_group && !function.passed_through()) {
+    return entry.error(
+        fmt::format("{} needs an IOMMU, and none manages {}; turn it on in the firmware, and boot with "
+                    "intel_iommu=on on Intel",
+                    word, function.address));
+  }
+  if (const auto number = device_target(draft.node, function).vf) {
+    return want_vf_driver(draft, entry, *draft.node.tree.find(*function.physical_function), *number, word);
+  }
+  TRY(draft.claim(entry, fmt::format("the driver of {}", function.address), word));
+  draft.drivers[function.address] = word;
+  keep_for_device(draft, "drivers", function, {{"driver", word}});
+  return {};
+}
+
+// A group goes to a guest whole, and comes back whole.
+Result<> extend_to_group(Draft& draft, const Yaml& entry, const pci::Function& function,
+                         const std::string& word) {
+  const Node& node = draft.node;
+  const bool to_guest = contains(word, "vfio");
+  if (!to_guest && (!function.passed_through() || word == k_no_driver || is_stub_driver(word))) {
+    return {};
+  }
+  for (const pci::Function* member : group_members(node, function)) {
+    if (member == &function || member->is_bridge() || member->class_code == pci::k_class_host_bridge) {
+      continue;
+    }
+    if (const auto named = draft.drivers.find(member->address); named != draft.drivers.end()) {
+      const bool blocks = to_guest && named->second != k_no_driver && !is_stub_driver(named->second);
+      if (blocks && !(has_driver(node, function, word) && has_driver(node, *member, named->second))) {
+        return entry.error(fmt::format(
+            "{} shares IOMMU group {} with {}, which is to stay on {}; a group goes to a guest whole",
+            function.address, *function.iommu_group, member->address, named->second));
+      }
+    } else if (to_guest != member->passed_through()) {
+      TRY(want_driver(draft, entry, *member, to_guest ? "vfio-pci" : k_default_driver));
+      draft.note(fmt::format("IOMMU group {} also holds {}. The plan includes it.", *function.iommu_group,
+                             member->address));
+    }
+  }
+  return {};
+}
+
+Result<> plan(const Yaml& section, Draft& draft) {
+  std::vector<std::tuple<const Yaml*, const pci::Function*, std::string>> named;
+  for (const Yaml* entry : TRY(section.items())) {
+    const auto devices = TRY(devices_of(draft, *entry, {"device", "vf", "driver"}));
+    const auto word = TRY(parse_driver(*TRY(entry->at("driver"))));
+    for (const pci::Function* function : devices) {
+      if (const Yaml* vf = entry->find("vf")) {
+        TRY(want_vf_driver(draft, *entry, *function,
+                           static_cast<int>(std::min(TRY(vf->number()), k_most_vfs)), word));
+      } else {
+        TRY(want_driver(draft, *entry, *function, word));
+        named.emplace_back(entry, function, word);
+      }
+    }
+  }
+  for (const auto& [entry, function, word] : named) {
+    TRY(extend_to_group(draft, *entry, *function, word));
+  }
+  return {};
+}
+
+Json state(const Node& node) {
+  Json entries;
+  for (const auto& [address, function] : node.tree.functions) {
+    const bool is_listed = function.role == pci::Role::gpu ||
+                           std::ranges::any_of(group_members(node, function), &pci::Function::passed_through);
+    if (!is_listed || function.is_bridge() || function.class_code == pci::k_class_host_bridge ||
+        function.lost || !function.driver) {
+      continue;
+    }
+    const Target target = device_target(node, function);
+    Json entry = {{"device", target.address}};
+    if (target.vf) {
+      entry["vf"] = *target.vf;
+    }
+    entry["driver"] = function.driver->empty() ? k_no_driver : *function.driver;
+    entries.push_back(entry);
+  }
+  return entries;
+}
+
+Json fix(const Node& node, const Finding& finding) {
+  Json entries;
+  for (const pci::Address& subject : finding.subjects) {
+    const pci::Function* function = node.tree.find(subject);
+    if (function == nullptr) {
+      continue;
+    }
+    if (finding.id == "vfio-not-ready" && finding.observed == "the group is not viable") {
+      entries.push_back({{"device", subject.str()}, {"driver", *function->driver}});
+    } else if (finding.id == "driver-unbound") {
+      entries.push_back({{"device", subject.str()},
+                         {"driver", function->vendor == pci::k_vendor_nvidia ? "nvidia" : k_default_driver}});
+    }
+  }
+  return entries;
+}
+
+void note_open_ports(Draft& draft, const pci::Function& function) {
+  for (const pci::Function* port : draft.node.tree.ancestors(function)) {
+    if (port->faces_down() && port->acs && !port->acs->redirects() &&
+        port->iommu_group != function.iommu_group) {
+      draft.note(
+          fmt::format("Port {} does not redirect, so a guest with {} can reach its neighbours, whatever the "
+                      "IOMMU groups say.",
+                      port->address, function.address));
+    }
+  }
+}
+
+// A device that is only unbound for a while gets back what it had.
+void add_steps(Draft& draft, const pci::Function& function) {
+  const Binding present = Binding::of(draft.node, function);
+  const auto named = draft.drivers.find(function.address);
+  const bool moves = named != draft.drivers.end() && !has_driver(draft.node, function, named->second);
+  const Binding wanted = moves ? Binding::named(named->second) : present;
+  const Target target = device_target(draft.node, function);
+  if (moves) {
+    need_driver(draft, named->second);
+  }
+  if (moves && contains(wanted.driver, "vfio")) {
+    note_open_ports(draft, function);
+  }
+  if (draft.detached.contains(function.address) && !present.driver.empty()) {
+    const Binding between{"", wanted.forced};
+    draft.add(Phase::detach, binding_step(target, present, between));
+    if (!wanted.driver.empty()) {
+      draft.add(Phase::attach, binding_step(target, between, wanted));
+    }
+  } else if (moves) {
+    draft.add(Phase::attach, binding_step(target, present, wanted));
+  }
+}
+
+} // namespace
+} // namespace gpuvet::change::drivers
+
+void gpuvet::change::add_binding_steps(Draft& draft) {
+  for (const auto& [address, function] : draft.node.tree.functions) {
+    if (draft.detached.contains(address) || draft.drivers.contains(address)) {
+      drivers::add_steps(draft, function);
+    }
+  }
+}
+
+gpuvet::change::Kind gpuvet::change::drivers_kind() {
+  return {.section = "drivers",
+          .plan = drivers::plan,
+          .state = drivers::state,
+          .steps = binding_step_kinds(),
+          .fix = drivers::fix};
+}

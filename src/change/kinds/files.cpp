@@ -1,0 +1,107 @@
+#include "change/kinds/files.hpp"
+
+#include "base/files.hpp"
+#include "base/units.hpp"
+#include "change/lock.hpp"
+
+#include <cerrno>
+
+#include <fcntl.h>
+#include <unistd.h>
+
+namespace gpuvet::change {
+namespace {
+
+Result<Json> content_value(const Reading& reading) {
+  if (!reading && !reading.is(Error::Kind::absent)) {
+    return Failure(reading.error());
+  }
+  return Json{{"content", reading ? Json(*reading) : Json()}};
+}
+
+Result<> add_content_step(Steps& steps, const char* kind, const std::string& path, const Reading& present,
+                          const std::string& wanted) {
+  Step step{.kind = kind,
+            .target = named_target(path),
+            .before = TRY(content_value(present).within(path)),
+            .after = {{"content", or_null(wanted)}}};
+  if (step.before != step.after) {
+    steps.push_back(std::move(step));
+  }
+  return {};
+}
+
+std::string folder_of(const std::string& path) {
+  return path.substr(0, path.rfind('/'));
+}
+
+Result<Written> sync_folder(const std::string& path) {
+  const auto folder = Descriptor::open(folder_of(path), O_RDONLY | O_DIRECTORY);
+  if (folder && ::fsync(folder->get()) != 0 && errno != EINVAL) {
+    return errno_failure(path, errno);
+  }
+  return Written::done;
+}
+
+Result<> remove_file(const std::string& path) {
+  return ::unlink(path.c_str()) == 0 || errno == ENOENT ? Result<>() : errno_failure(path, errno);
+}
+
+Result<Written> write_text_file(const Machine& machine, const Step& step) {
+  const auto path = machine.root().resolve(step.target.name);
+  const Json& content = step.after.at("content");
+  if (content.is_null()) {
+    TRY(explained(remove_file(path), {}));
+    return sync_folder(path);
+  }
+  TRY(explained(make_folders(folder_of(path), 0755), {}));
+  TRY(explained(write_file(path, content.get<std::string>(), 0644), {{EIO, "the disk did not take it"}}));
+  return Written::done;
+}
+
+Result<Written> write_symlink(const Machine& machine, const Step& step) {
+  const auto path = machine.root().resolve(step.target.name);
+  TRY(explained(remove_file(path), {}));
+  if (const Json& content = step.after.at("content"); !content.is_null()) {
+    TRY(explained(make_folders(folder_of(path), 0755), {}));
+    if (::symlink(content.get<std::string>().c_str(), path.c_str()) != 0) {
+      return errno_failure(step.target.name, errno);
+    }
+  }
+  return sync_folder(path);
+}
+
+} // namespace
+
+std::vector<StepKind> file_step_kinds() {
+  return {{.name = "file",
+           .show =
+               [](const Step&, const Json& value) {
+                 const Json& content = value.at("content");
+                 return content.is_null() ? "absent"
+                                          : count_of(split_lines(content.get<std::string>()).size(), "line");
+               },
+           .read =
+               [](const Machine& machine, const Step& step) {
+                 return content_value(machine.root().read(step.target.name, 4 * k_mib));
+               },
+           .write = write_text_file},
+          {.name = "symlink",
+           .show = [](const Step&, const Json& value) -> std::string {
+             return value.at("content").is_null() ? "absent" : value.at("content").get<std::string>();
+           },
+           .read = [](const Machine& machine,
+                      const Step& step) { return content_value(machine.root().read_link(step.target.name)); },
+           .write = write_symlink},
+          boot_parameter_step()};
+}
+
+Result<> add_file_step(Steps& steps, const Node& node, const std::string& path, const std::string& text) {
+  return add_content_step(steps, "file", path, node.evidence->get(path), text);
+}
+
+Result<> add_link_step(Steps& steps, const Node& node, const std::string& path, const std::string& target) {
+  return add_content_step(steps, "symlink", path, node.evidence->link(path), target);
+}
+
+} // namespace gpuvet::change

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "change/draft.hpp"
+#include "change/kind.hpp"
+
+namespace gpuvet::change {
+
+Kind iommu_kind();
+Kind bars_kind();
+Kind drivers_kind();
+Kind sriov_kind();
+Kind nvidia_kind();
+Kind links_kind();
+Kind acs_kind();
+
+// Turns what the sections have left in the draft's shared members into steps.
+Result<> add_shared_steps(Draft& draft);
+void add_binding_steps(Draft& draft);
+Result<> add_vf_steps(Draft& draft);
+Result<> add_boot_steps(Draft& draft);
+
+// Helpers of the planners.
+
+// The devices of an entry's `device` key, after checking that it has no other keys than `keys`.
+Result<pci::Functions> devices_of(const Draft& draft, const Yaml& entry,
+                                  const std::vector<std::string>& keys);
+// Keeps the entry for `persist`, with `device` in front of `values`.
+void keep_for_device(Draft& draft, const std::string& section, const pci::Function& function,
+                     const Json& values);
+// Adds a stop, and gives false, unless the function's whole config space was seen.
+bool require_registers(Draft& draft, const pci::Function& function);
+// The judgements on a change that can cut the machine off from its devices.
+void stop_where_risky(Draft& draft);
+// Adds a stop when DMA of the function would be translated after this plan.
+void stop_if_translated(Draft& draft, const pci::Function& function, std::string_view hazard);
+Stops lockdown_stops(const Node& node, std::string_view advice);
+pci::Functions group_members(const Node& node, const pci::Function& function);
+
+// The device that a step is about, on this node. Null for a VF that does not exist.
+const pci::Function* function_of(const Node& node, const Step& step);
+// Likewise on the machine. A VF that does not exist is `absent`.
+Result<pci::Address> address_of(const Machine& machine, const Step& step);
+
+} // namespace gpuvet::change

@@ -1,0 +1,324 @@
+#include "change/kinds/binding.hpp"
+#include "change/kinds/sriov_steps.hpp"
+#include "evidence/collect_settings.hpp"
+#include "evidence/paths.hpp"
+
+#include <algorithm>
+
+namespace gpuvet::change::sriov {
+namespace {
+
+constexpr int k_most_vectors = 2048;
+
+std::optional<int> number_in(const Node& node, const pci::Function& function, std::string_view file) {
+  const auto value = node.evidence->decimal(paths::device(function.address, file));
+  return value ? std::optional(static_cast<int>(*value)) : std::nullopt;
+}
+
+bool uses_sriov_manage(const Node& node, const pci::Function& physical) {
+  return physical.vendor == pci::k_vendor_nvidia && node.evidence->get(paths::k_sriov_manage).has_value();
+}
+
+// Why the physical function cannot have this many VFs; empty when it can.
+std::string obstacle(const Draft& draft, const pci::Function& physical, int count, int total) {
+  const Node& node = draft.node;
+  const auto planned = draft.drivers.find(physical.address);
+  const auto driver = count != 0 && planned != draft.drivers.end() ? Binding::named(planned->second).driver
+                                                                   : physical.driver.value_or("");
+  if (uses_sriov_manage(node, physical)) {
+    if (count != 0 && count != total) {
+      return fmt::format("NVIDIA's sriov-manage enables all {} or none", total);
+    }
+  } else if (driver.empty() || driver == "nvidia" || driver == "gim") {
+    return fmt::format("it is bound to {}. {}", driver.empty() ? "no driver" : driver,
+                       vf_driver_advice(physical));
+  }
+  if (count == 0 || !physical.sriov) {
+    return {};
+  }
+  for (const pci::Bar& bar : physical.sriov->bars) {
+    if (!bar.start) {
+      return fmt::format("its VF BAR {} has no address. Turn on SR-IOV and Above 4G Decoding in the "
+                         "firmware, or try pci=realloc=on",
+                         bar.index);
+    }
+  }
+  // Without ARI forwarding, a port passes on only functions 0 to 7 of the device below it.
+  const pci::Function* port = physical.parent ? node.tree.find(*physical.parent) : nullptr;
+  const int first = physical.address.function + physical.sriov->offset;
+  if (port != nullptr && port->ari_forwarding == false && first < 256 &&
+      first + physical.sriov->stride * (count - 1) > 7) {
+    return fmt::format("they need ARI forwarding on port {}, and it is off. Turn on ARI in the firmware",
+                       port->address);
+  }
+  return {};
+}
+
+Result<int> parse_count(Draft& draft, const Yaml& value, const pci::Function& physical, int total) {
+  const auto wanted = TRY(value.number());
+  if (std::cmp_greater(wanted, total)) {
+    return value.error(fmt::format("{} offers at most {}", physical.address, count_of(total, "VF")));
+  }
+  const auto count = static_cast<int>(wanted);
+  if (count != vf_count(draft.node, physical)) {
+    if (const auto why = obstacle(draft, physical, count, total); !why.empty()) {
+      return value.error(
+          fmt::format("{} cannot be given {}: {}", physical.address, count_of(count, "VF"), why));
+    }
+    require_registers(draft, physical);
+  }
+  return count;
+}
+
+// One number for every VF, or a list with one for each.
+Result<std::vector<int>> parse_vectors(const Node& node, const Yaml& value, const pci::Function& physical,
+                                       int count) {
+  std::vector<int> shares;
+  int sum = 0;
+  for (const Yaml* item : value.is_list() ? TRY(value.items()) : std::vector(count, &value)) {
+    const auto share = TRY(item->number());
+    if (share == 0 || share > k_most_vectors) {
+      return item->error(fmt::format("a VF has 1 to {} MSI-X vectors", k_most_vectors));
+    }
+    sum += shares.emplace_back(static_cast<int>(share));
+  }
+  const int pool = number_in(node, physical, "sriov_vf_total_msix").value_or(0);
+  if (std::cmp_not_equal(shares.size(), count)) {
+    return value.error(fmt::format("give one number, or one for each of the {}", count_of(count, "VF")));
+  }
+  // The driver shows its pool only once it is bound.
+  if (sum > pool && !physical.driver.value_or("").empty()) {
+    return value.error(
+        pool == 0
+            ? fmt::format("the driver of {} does not share out MSI-X vectors", physical.address)
+            : fmt::format("that makes {} vectors, and {} has {} for its VFs", sum, physical.address, pool));
+  }
+  return shares;
+}
+
+Result<> plan_device(Draft& draft, const Yaml& entry, const pci::Function& physical) {
+  const Node& node = draft.node;
+  if (node.evidence->get(paths::device(physical.address, "sriov_totalvfs")).is(Error::Kind::absent) ||
+      physical.is_bridge()) {
+    return entry.error(fmt::format("{} has no SR-IOV capability", physical.address));
+  }
+  const auto total = number_in(node, physical, "sriov_totalvfs");
+  if (!total || !number_in(node, physical, "sriov_numvfs")) {
+    draft.stop("evidence-missing",
+               fmt::format("The number of VFs of {} could not be read.", physical.address));
+    return {};
+  }
+  VfWishes& wishes = draft.vfs[physical.address];
+  Json kept = Json::object();
+  if (const Yaml* value = entry.find("vfs")) {
+    kept["vfs"] = wishes.count.emplace(TRY(parse_count(draft, *value, physical, *total)));
+  }
+  const int count = wishes.count.value_or(vf_count(node, physical));
+  if (const Yaml* value = entry.find("autoprobe")) {
+    kept["autoprobe"] = wishes.autoprobe.emplace(TRY(value->flag()));
+  }
+  if (const Yaml* value = entry.find("vf_driver")) {
+    const auto word = TRY(parse_driver(*value));
+    kept["vf_driver"] = word;
+    for (int number = 0; number < count; ++number) {
+      wishes.drivers.emplace(number, word); // An entry for one VF in the drivers section goes first.
+    }
+  }
+  if (const Yaml* value = entry.find("vf_msix")) {
+    const auto shares = TRY(parse_vectors(node, *value, physical, count));
+    kept["vf_msix"] = value->is_list() ? Json(shares) : Json(*value->number());
+    for (int number = 0; number < count; ++number) {
+      wishes.vectors[number] = shares[number];
+    }
+  }
+  for (const auto& item : kept.items()) {
+    TRY(draft.claim(entry, fmt::format("{} of {}", item.key(), physical.address), item.value().dump()));
+  }
+  kept["vfs"] = count;
+  keep_for_device(draft, "sriov", physical, kept);
+  return {};
+}
+
+Result<> plan(const Yaml& section, Draft& draft) {
+  for (const Yaml* entry : TRY(section.items())) {
+    for (const auto* physical :
+         TRY(devices_of(draft, *entry, {"device", "vfs", "autoprobe", "vf_driver", "vf_msix"}))) {
+      TRY(plan_device(draft, *entry, *physical));
+    }
+  }
+  return {};
+}
+
+Json state(const Node& node) {
+  Json entries;
+  for (const auto& [address, function] : node.tree.functions) {
+    const auto count = number_in(node, function, "sriov_numvfs");
+    if (!count || function.lost) {
+      continue;
+    }
+    Json entry = {{"device", address.str()},
+                  {"vfs", *count},
+                  {"autoprobe", number_in(node, function, "sriov_drivers_autoprobe") != 0}};
+    std::set<std::string> drivers;
+    std::vector<int> shares;
+    for (int number = 0; const pci::Function* vf = find_vf(node, function, number); ++number) {
+      drivers.insert(vf->driver.value_or(""));
+      if (const auto share = number_in(node, *vf, paths::k_msix_vectors)) {
+        shares.push_back(*share);
+      }
+    }
+    if (drivers.size() == 1) {
+      entry["vf_driver"] = drivers.begin()->empty() ? k_no_driver : *drivers.begin();
+    }
+    if (*count != 0 && std::cmp_equal(shares.size(), *count)) {
+      entry["vf_msix"] = shares;
+    }
+    entries.push_back(entry);
+  }
+  return entries;
+}
+
+// The steps of one physical function.
+class VfPlanner {
+public:
+  VfPlanner(Draft& draft, const pci::Function& physical, const VfWishes& wishes)
+      : m_draft(draft), m_node(draft.node), m_physical(physical), m_wishes(wishes),
+        m_present(vf_count(m_node, physical)), m_count(wishes.count.value_or(m_present)),
+        m_autoprobe(number_in(m_node, physical, "sriov_drivers_autoprobe") != 0) {}
+
+  Result<> run() {
+    TRY(check());
+    const bool last_autoprobe = m_wishes.autoprobe.value_or(m_autoprobe);
+    const bool is_new = m_count != m_present;
+    if (is_new && m_present != 0) {
+      remove_vfs();
+    }
+    // With autoprobe off, no host driver takes a new VF before it has been set up.
+    const bool sets_up = !m_wishes.drivers.empty() || !m_wishes.vectors.empty();
+    if (is_new && m_count != 0) {
+      set_autoprobe(Phase::populate, last_autoprobe && !sets_up);
+      add_count(Phase::populate, 0, m_count);
+    }
+    set_autoprobe(Phase::populate, last_autoprobe);
+    for (int number = 0; number < m_count && sets_up; ++number) {
+      set_up_vf(number, is_new ? nullptr : find_vf(m_node, m_physical, number));
+    }
+    return {};
+  }
+
+private:
+  Result<> check() const {
+    for (const auto& [number, word] : m_wishes.drivers) {
+      const pci::Function* vf = m_count == m_present ? find_vf(m_node, m_physical, number) : nullptr;
+      if (number >= m_count) {
+        return invalid("{} is to have {}, counted from 0, so there is no VF {}", m_physical.address,
+                       count_of(m_count, "VF"), number);
+      }
+      if (uses_sriov_manage(m_node, m_physical) &&
+          (vf == nullptr || vf->driver != Binding::named(word).driver)) {
+        return invalid("the VFs of {} belong to NVIDIA's vGPU driver; choose no driver for them",
+                       m_physical.address);
+      }
+      if (contains(word, "vfio") && !m_physical.iommu_group) {
+        return invalid("{} needs an IOMMU, and none manages {}", word, m_physical.address);
+      }
+    }
+    return {};
+  }
+
+  Target vf(int number) const { return vf_target(m_node, m_physical, number); }
+
+  void set_autoprobe(Phase phase, bool on) {
+    if (std::exchange(m_autoprobe, on) != on) {
+      m_draft.add(phase, {.kind = "sriov-autoprobe",
+                          .target = device_target(m_node, m_physical),
+                          .before = {{"autoprobe", !on}},
+                          .after = {{"autoprobe", on}}});
+    }
+  }
+
+  void add_count(Phase phase, int from, int to) {
+    m_draft.add(
+        phase, {.kind = "sriov-vfs",
+                .target = device_target(m_node, m_physical),
+                .before = {{"vfs", from}},
+                .after = {{"vfs", to}},
+                .detail = {{"sriov_manage", uses_sriov_manage(m_node, m_physical)},
+                           {"advice", vf_driver_advice(m_physical)}},
+                .disturbs = from != 0 ? "the present VFs are destroyed, with whatever was set on them" : ""});
+  }
+
+  void add_vectors(Phase phase, int number, std::optional<int> from, int to) {
+    m_draft.add(phase, {.kind = "sriov-msix",
+                        .target = vf(number),
+                        .before = from ? Json{{"vectors", *from}} : Json(),
+                        .after = {{"vectors", to}}});
+  }
+
+  // Each VF is taken apart in steps of its own, so that undoing them builds it again as it was.
+  void remove_vfs() {
+    if (!uses_sriov_manage(m_node, m_physical)) {
+      set_autoprobe(Phase::release, false);
+      for (int number = 0; const pci::Function* function = find_vf(m_node, m_physical, number); ++number) {
+        if (const auto binding = Binding::of(m_node, *function); !Binding{}.is_met_by(binding)) {
+          m_draft.add(Phase::release, binding_step(vf(number), binding, {}));
+        }
+        if (const auto share = number_in(m_node, *function, paths::k_msix_vectors)) {
+          add_vectors(Phase::release, number, share, 0);
+        }
+        m_draft.detached.erase(function->address);
+      }
+    }
+    add_count(Phase::release, m_present, 0);
+  }
+
+  // `function` is null for a VF that this plan creates.
+  void set_up_vf(int number, const pci::Function* function) {
+    Binding binding = function != nullptr ? Binding::of(m_node, *function) : Binding{};
+    Binding wanted = function != nullptr || !m_autoprobe ? binding : Binding::named(k_default_driver);
+    if (const auto named = m_wishes.drivers.find(number); named != m_wishes.drivers.end()) {
+      if (const auto chosen = Binding::named(named->second); chosen.driver != binding.driver) {
+        const bool has_default = !binding.driver.empty() && chosen.is_met_by(binding);
+        wanted = has_default ? binding : chosen;
+        need_driver(m_draft, named->second);
+      } else {
+        wanted = binding;
+      }
+    }
+    const auto present =
+        function != nullptr ? number_in(m_node, *function, paths::k_msix_vectors) : std::nullopt;
+    if (const auto share = m_wishes.vectors.find(number);
+        share != m_wishes.vectors.end() && share->second != present) {
+      if (!binding.driver.empty()) {
+        const Binding between{"", binding.forced};
+        m_draft.add(Phase::populate, binding_step(vf(number), std::exchange(binding, between), between));
+      }
+      add_vectors(Phase::populate, number, present, share->second);
+    }
+    if (wanted.json() != binding.json()) {
+      m_draft.add(Phase::populate, binding_step(vf(number), binding, wanted));
+    }
+  }
+
+  Draft& m_draft;
+  const Node& m_node;
+  const pci::Function& m_physical;
+  const VfWishes& m_wishes;
+  int m_present;
+  int m_count;
+  bool m_autoprobe; // after the steps so far
+};
+
+} // namespace
+} // namespace gpuvet::change::sriov
+
+gpuvet::Result<> gpuvet::change::add_vf_steps(Draft& draft) {
+  for (const auto& [address, wishes] : draft.vfs) {
+    TRY(sriov::VfPlanner(draft, *draft.node.tree.find(address), wishes).run());
+  }
+  return {};
+}
+
+gpuvet::change::Kind gpuvet::change::sriov_kind() {
+  return {.section = "sriov", .plan = sriov::plan, .state = sriov::state, .steps = sriov_step_kinds()};
+}

@@ -1,0 +1,62 @@
+#include "change/lock.hpp"
+
+#include <cerrno>
+#include <thread>
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+namespace gpuvet::change {
+
+Result<Descriptor> lock_machine(const Root& root, Wait wait) {
+  TRY(make_folders(root.resolve("/run/gpuvet"), 0755));
+  TRY(Descriptor::open(WriterLock::path_in(root), O_RDONLY | O_CREAT, 0600));
+  auto file = TRY(Descriptor::open(root.resolve("/run/gpuvet/lock"), O_RDONLY | O_CREAT, 0600));
+  // The process that waits for a confirmation takes the lock for a moment, just as `apply` ends.
+  for (int tries = 1;
+       TEMP_FAILURE_RETRY(::flock(file.get(), LOCK_EX | (wait == Wait::no ? LOCK_NB : 0))) != 0; ++tries) {
+    if (errno != EWOULDBLOCK) {
+      return errno_failure("/run/gpuvet/lock", errno);
+    }
+    if (tries == 100) {
+      return failure(Error::Kind::failed, "another gpuvet is changing this machine");
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  }
+  return file;
+}
+
+void WriterLock::hold_until_exit() const {
+  const struct flock shared{.l_type = F_RDLCK, .l_whence = SEEK_SET};
+  ::fcntl(::open(m_path.c_str(), O_RDONLY), F_SETLK, &shared);
+}
+
+std::optional<int> WriterLock::holder() const {
+  const auto file = Descriptor::open(m_path, O_RDONLY);
+  struct flock other{.l_type = F_WRLCK, .l_whence = SEEK_SET};
+  if (!file || ::fcntl(file->get(), F_GETLK, &other) != 0 || other.l_type == F_UNLCK) {
+    return std::nullopt;
+  }
+  return other.l_pid;
+}
+
+Result<> make_folders(const std::string& path, unsigned mode) {
+  if (struct stat status{}; path.empty() || ::stat(path.c_str(), &status) == 0) {
+    return {};
+  }
+  const auto slash = path.rfind('/');
+  const std::string parent = slash == std::string::npos ? "." : path.substr(0, slash);
+  TRY(make_folders(parent, 0755));
+  if (::mkdir(path.c_str(), mode) != 0 && errno != EEXIST) {
+    return errno_failure(path, errno);
+  }
+  // A synced file is lost all the same if its new folder's entry is not.
+  if (const auto above = Descriptor::open(parent, O_RDONLY | O_DIRECTORY)) {
+    ::fsync(above->get());
+  }
+  return {};
+}
+
+} // namespace gpuvet::change

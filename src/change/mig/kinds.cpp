@@ -1,0 +1,9 @@
+#include "change/mig/kinds.hpp"
+
+namespace gpuvet::change {
+
+std::vector<Kind> mig_kinds() {
+  return {};
+}
+
+} // namespace gpuvet::change

@@ -1,0 +1,125 @@
+#include "cli/change_session.hpp"
+
+#include "cli/console.hpp"
+#include "cli/source.hpp"
+#include "report/change_report.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstdio>
+
+namespace gpuvet::cli {
+namespace {
+
+using change::Standing;
+
+// The end of the input is a no.
+bool ask(const std::string& question) {
+  std::fputs((question + " [y/N] ").c_str(), stderr);
+  std::array<char, 64> line{};
+  if (std::fgets(line.data(), line.size(), stdin) == nullptr) {
+    std::fputc('\n', stderr);
+    return false;
+  }
+  const auto answer = to_lower(trim(line.data()));
+  return answer == "y" || answer == "yes";
+}
+
+Result<std::vector<std::string>> accepted_ids(const Arguments& arguments) {
+  std::vector<std::string> ids;
+  for (const auto& list : arguments.all("--accept")) {
+    for (const auto id : split(list, ',')) {
+      if (!change::Stop{std::string(id)}.is_judgement()) {
+        return invalid("--accept: '{}' is not a judgement; only these can be accepted: {}", id,
+                       join(change::judgement_ids(), ", "));
+      }
+      ids.emplace_back(id);
+    }
+  }
+  return ids;
+}
+
+} // namespace
+
+Options journal_options() {
+  return {{"--state-dir", "DIR", "Where the journal is kept (default /var/lib/gpuvet)"}};
+}
+
+Options session_options() {
+  return Options{
+             {"-y,--yes", "", "Do not ask"},
+             {"--accept", "ID", "Accept a stop condition that is a judgement, such as isolation-loss", true},
+             {"--reason", "TEXT", "Why, for the journal"},
+             {"--dry-run", "", "Show what would be done, and change nothing"},
+             {"--write-timeout", "TIME", "Take a write to be in doubt after this long (default 2m)"},
+             {"-v,--verbose", "", "Show every file in full"}} +
+         gate_options() + journal_options() + machine_options();
+}
+
+Result<change::Session> ChangeConsole::session() {
+  const Root root = TRY(Root::from_environment());
+  change::Session session{
+      .root = root,
+      .journal = change::Journal(m_arguments.text("--state-dir", root.resolve("/var/lib/gpuvet"))),
+      .collect = TRY(collect_options(m_arguments)),
+      .reason = m_arguments.text("--reason"),
+      .accepted = TRY(accepted_ids(m_arguments)),
+      .dry_run = m_arguments.has("--dry-run"),
+      .further_gates = TRY(further_gates(m_arguments)),
+      .approve = [this](const change::Plan& plan,
+                        std::vector<std::string>& accepted) { return approve(plan, accepted); },
+      .progress = tell};
+  session.write_timeout = TRY(m_arguments.duration("--write-timeout", session.write_timeout));
+  if (m_arguments.has("--confirm-within")) {
+    session.confirm_within = TRY(m_arguments.duration("--confirm-within", {}));
+  }
+  return session;
+}
+
+bool ChangeConsole::approve(const change::Plan& plan, std::vector<std::string>& accepted) {
+  const bool agreed = m_arguments.has("--yes") || m_arguments.has("--restore");
+  if (m_arguments.format() == "text") {
+    m_shown = true;
+    m_stops_shown = plan.stops.size();
+    if (!print(plan_text(plan, output_style(m_arguments)))) {
+      return false;
+    }
+  } else if (!agreed) {
+    std::fputs(plan_text(plan, {}).c_str(), stderr);
+  }
+  if (agreed) {
+    return true;
+  }
+  for (const change::Stop& stop : plan.stops) {
+    if (std::ranges::count(accepted, stop.id) == 0) {
+      if (!ask(fmt::format("Accept {}?", stop.id))) {
+        return false;
+      }
+      accepted.push_back(stop.id);
+    }
+  }
+  return ask("Take these steps?");
+}
+
+Result<Exit> ChangeConsole::report(const change::Outcome& outcome, bool simulated, Exit rolled_back) const {
+  const Style style = output_style(m_arguments);
+  const bool shows_plan = !m_shown || outcome.plan.stops.size() > m_stops_shown;
+  const auto printed =
+      print(m_arguments.format() == "json" ? outcome_json(outcome, simulated)
+                                           : (shows_plan ? plan_text(outcome.plan, style) : "") +
+                                                 outcome_text(outcome, simulated, style));
+  // Once the machine has been touched, the status must tell of that, and not of the terminal.
+  if (!printed && !outcome.record) {
+    return Failure(printed.error());
+  }
+  switch (outcome.standing) {
+  case Standing::refused: return Exit::failed;
+  case Standing::pending: return Exit::pending;
+  case Standing::rollback_pending: return rolled_back == Exit::ok ? Exit::pending : rolled_back;
+  case Standing::rolled_back: return outcome.problems.empty() ? rolled_back : Exit::failed;
+  case Standing::partly_changed: return Exit::partly_changed;
+  default: return outcome.problems.empty() ? Exit::ok : Exit::failed;
+  }
+}
+
+} // namespace gpuvet::cli

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "evidence/recorder.hpp"
+#include "pci/address.hpp"
+
+namespace gpuvet {
+
+namespace paths {
+
+constexpr const char* k_pci_drivers = "/sys/bus/pci/drivers";
+constexpr const char* k_ipmi = "/sys/class/ipmi";
+constexpr const char* k_sriov_manage = "/usr/lib/nvidia/sriov-manage"; // empty when it is there
+
+// The files that gpuvet owns.
+constexpr const char* k_nvidia_drop_in = "/etc/modprobe.d/zz-gpuvet-nvidia.conf";
+constexpr const char* k_grub_drop_in = "/etc/default/grub.d/zz-gpuvet.cfg";
+constexpr const char* k_persisted_state = "/etc/gpuvet/persisted.json";
+constexpr const char* k_early_unit = "/etc/systemd/system/gpuvet-early.service";
+constexpr const char* k_early_unit_link = "/etc/systemd/system/sysinit.target.wants/gpuvet-early.service";
+constexpr const char* k_restore_unit = "/etc/systemd/system/gpuvet-restore.service";
+constexpr const char* k_restore_unit_link =
+    "/etc/systemd/system/multi-user.target.wants/gpuvet-restore.service";
+
+// In a VF's folder: the size of its MSI-X table, since sriov_vf_msix_count cannot be read.
+constexpr std::string_view k_msix_vectors = ".msix";
+constexpr const char* k_settings_collected = "/.settings";
+
+} // namespace paths
+
+// Records the settings that gpuvet can change and `collect_pci` leaves out. It runs after that.
+void collect_settings(Recorder& recorder);
+
+// Where a capability of the standard list starts in a function's config space.
+Result<std::size_t> find_capability(const Root& root, const pci::Address& device, std::uint8_t id);
+Result<int> read_msix_vectors(const Root& root, const pci::Address& device);
+
+} // namespace gpuvet
