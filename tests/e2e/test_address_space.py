@@ -1,4 +1,4 @@
-"""Unassigned and small BARs. F-numbers are those of the false alarms in docs/field-cases.md."""
+"""Unassigned and small BARs. F-numbers are those of the false alarms in docs/false-alarms.md."""
 
 import pytest
 
@@ -9,7 +9,13 @@ GIB = 1 << 30
 
 
 def roots(devices, high=None):
-    return [{"bus": "0000:00", "devices": devices, "windows": [LOW] + ([[1 << 40, (1 << 40) + high - 1]] if high else [])}]
+    return [
+        {
+            "bus": "0000:00",
+            "devices": devices,
+            "windows": [LOW] + ([[1 << 40, (1 << 40) + high - 1]] if high else []),
+        }
+    ]
 
 
 def test_the_need_includes_alignment(machine):
@@ -17,7 +23,9 @@ def test_the_need_includes_alignment(machine):
     outcome = machine(roots=roots(["a100", "a100"], high=160 * GIB)).check()
     finding = outcome.one("bar-unassigned")
     assert (outcome.code, finding["subjects"]) == (1, ["0000:02:00.0"])
-    assert "root bus 0000:00 needs 192.03 GiB and offers 160 GiB, a shortfall of 32.03 GiB" in finding["summary"]
+    assert (
+        "root bus 0000:00 needs 192.03 GiB and offers 160 GiB, a shortfall of 32.03 GiB" in finding["summary"]
+    )
     assert "high MMIO size" in finding["advice"]
     assert outcome.alarms("driver") == {"evidence-missing": "unknown"}
 
@@ -48,8 +56,15 @@ def test_a_32_bit_bar_leaves_no_trace_and_is_still_missed(machine):
 @pytest.mark.parametrize("option", ["-v", "-vvv"])
 def test_false_pass_regions_that_exist_against_those_that_should(machine, option):
     server = machine(devices=[{"model": "h100", "rebar": None}])
-    lines = [line for line in server.lspci("-nn", option).splitlines(True) if "[size=128G]" not in line or "behind" in line]
-    assert "BAR 2 (size unknown) has no address" in check_text("".join(lines)).one("bar-unassigned")["evidence"][0]
+    lines = [
+        line
+        for line in server.lspci("-nn", option).splitlines(True)
+        if "[size=128G]" not in line or "behind" in line
+    ]
+    assert (
+        "BAR 2 (size unknown) has no address"
+        in check_text("".join(lines)).one("bar-unassigned")["evidence"][0]
+    )
 
 
 @pytest.mark.parametrize(
@@ -80,7 +95,9 @@ RETRY = "[0.3] pci 0000:00:03.0: BAR 1: assigned [mem 0x2000000000-0x2fffffffff 
 END = "[0.9] Freeing unused kernel image (initmem) memory: 3244K\n"
 
 
-@pytest.mark.parametrize("log, severity", [(BOOT + END, "fail"), (BOOT, "unknown"), (BOOT + RETRY + END, None)])
+@pytest.mark.parametrize(
+    "log, severity", [(BOOT + END, "fail"), (BOOT, "unknown"), (BOOT + RETRY + END, None)]
+)
 def test_a_log_alone_decides_by_its_last_word(log, severity):
     assert check_text(log).alarms().get("bar-unassigned") == severity
 
@@ -104,7 +121,11 @@ SMALL = {"model": "rtx3090", "bars": {1: "256M"}}
         ({"devices": [SMALL, SMALL]}, "warn", "a firmware setting"),
         ({"devices": [SMALL]}, "info", "a firmware setting"),  # F15
         ({"devices": [SMALL, "rtx3090"]}, "warn", "no room"),
-        ({"roots": [{"bus": "0000:00", "devices": [SMALL] * 2, "windows": [[2 * GIB, 4 * GIB - 1]]}]}, "warn", "Above 4G"),
+        (
+            {"roots": [{"bus": "0000:00", "devices": [SMALL] * 2, "windows": [[2 * GIB, 4 * GIB - 1]]}]},
+            "warn",
+            "Above 4G",
+        ),
         ({"devices": [{**SMALL, "rebar": {1: ["64M", "256M"]}}] * 2}, "info", "VBIOS offers no more"),
         ({"devices": [{"model": "rtx4090", "gpu": {"memory": "48G"}}] * 2}, "info", "the card's maximum"),
         ({"devices": [{**SMALL, "rebar": None}] * 2}, "info", "no Resizable BAR"),
@@ -128,7 +149,11 @@ def test_f14_a_resize_that_fell_back_is_not_resolved(machine):
 
 
 def test_identical_gpus_with_different_maps(machine):
-    finding = machine(devices=["a100", "a100", {"model": "a100", "bars": {1: "32G"}}, "h100"]).check().one("bar-mismatch")
+    finding = (
+        machine(devices=["a100", "a100", {"model": "a100", "bars": {1: "32G"}}, "h100"])
+        .check()
+        .one("bar-mismatch")
+    )
     assert finding["subjects"] == ["0000:01:00.0", "0000:02:00.0", "0000:03:00.0"]
 
 

@@ -56,7 +56,9 @@ def test_ordinary_tools_open_it(machine, tmp_path):
     (tmp_path / "bios.json").write_text('{"Attributes": {"Above4G": "Enabled"}}')
     attribute = "/sys/class/firmware-attributes/dell-wmi-sysman/attributes/" + "Long" * 30 + "/current_value"
     server = machine("pcie-8gpu", files={attribute: "Enabled\n"})
-    path = collect(server, tmp_path / "b.tgz", "--owner", "ops", "--ticket", "T-7", "--attach", tmp_path / "bios.json")
+    path = collect(
+        server, tmp_path / "b.tgz", "--owner", "ops", "--ticket", "T-7", "--attach", tmp_path / "bios.json"
+    )
     assert path.stat().st_mode & 0o777 == 0o600
     subprocess.run(["tar", "xzf", path], cwd=tmp_path, check=True)
     folder = tmp_path / "gpuvet-bundle"
@@ -64,7 +66,9 @@ def test_ordinary_tools_open_it(machine, tmp_path):
     assert (folder / f"evidence{attribute}").read_text() == "Enabled\n"
     assert (folder / "attachments/bios.json").read_text() == (tmp_path / "bios.json").read_text()
 
-    dumped = subprocess.run(["lspci", "-F", folder / "lspci.txt", "-nvvv"], capture_output=True, text=True).stdout
+    dumped = subprocess.run(
+        ["lspci", "-F", folder / "lspci.txt", "-nvvv"], capture_output=True, text=True
+    ).stdout
     for label in "ACSCtl:", "LnkSta:", "current size":
         assert dumped.count(label) == server.lspci("-nvvv").count(label) > 0
 
@@ -77,7 +81,9 @@ def test_ordinary_tools_open_it(machine, tmp_path):
 def test_collect_ends_when_a_read_hangs_and_says_what_it_lacks(machine, tmp_path):
     stuck = "/sys/bus/pci/devices/0000:01:00.0/config"
     path = collect(machine(devices=["l40s"], hang=[stuck]), tmp_path / "b.tgz")
-    unreadable = {entry["path"]: entry["kind"] for entry in json.loads(members(path)["manifest.json"])["unreadable"]}
+    unreadable = {
+        entry["path"]: entry["kind"] for entry in json.loads(members(path)["manifest.json"])["unreadable"]
+    }
     assert unreadable[stuck] == "timed-out"
     assert run("check", "--from", path).code == 3
 
@@ -91,7 +97,12 @@ def test_a_failed_collect_leaves_the_earlier_file(machine, tmp_path):
     (folder := tmp_path / "out").mkdir()
     (path := folder / "b.tgz").write_text("earlier")
     assert server.run("collect", "-o", path, "--attach", tmp_path / "missing").code == 2
-    process = subprocess.run([BINARY, "collect", "-o", path], env=environment(server.root), preexec_fn=small_disk, capture_output=True)
+    process = subprocess.run(
+        [BINARY, "collect", "-o", path],
+        env=environment(server.root),
+        preexec_fn=small_disk,
+        capture_output=True,
+    )
     assert process.returncode == 2 and b"File too large" in process.stderr
     assert [(file.name, file.read_text()) for file in folder.iterdir()] == [("b.tgz", "earlier")]
 
@@ -186,24 +197,31 @@ def test_redaction_leaves_no_identifier_and_the_same_findings(machine, tmp_path)
         ],
         files={
             "/etc/machine-id": "0123456789abcdef0123456789abcdef\n",
-            "/etc/passwd": f"root:x:0:0::/root:/bin/sh\n{p['user']}:x:1000:1000::/:/bin/sh\nnvidia:x:1001:1::/:/bin/sh\n",
+            "/etc/passwd": f"root:x:0:0::/root:\n{p['user']}:x:1000:1000::/:\nnvidia:x:1001:1::/:\n",
             f"/etc/modprobe.d/{p['user']}.conf": f"# by {p['user']}@{p['host']}\n",
             "/sys/class/firmware-attributes/x/attributes/SvcTag/current_value": p["tag"] + "\n",
         },
     )
     export = tmp_path / f"{p['host']}.json"
-    export.write_text(json.dumps({"SerialNumber": p["bmc"], "Address": p["ipv4"], "Note": f"a\n{p['tag']} {p['mac']}"}))
+    export.write_text(
+        json.dumps({"SerialNumber": p["bmc"], "Address": p["ipv4"], "Note": f"a\n{p['tag']} {p['mac']}"})
+    )
     arguments = ["--attach", export, "--owner", p["owner"], "--ticket", f"T-1 {p['host']}"]
     plain = collect(server, tmp_path / "plain.tgz", *arguments)
     redacted = collect(server, tmp_path / "redacted.tgz", *arguments, "--redact")
 
     in_config = bytes.fromhex(p["pcie"])[::-1].hex(" ")
-    before, after = (gzip.decompress(path.read_bytes()).decode(errors="replace").lower() for path in (plain, redacted))
+    before, after = (
+        gzip.decompress(path.read_bytes()).decode(errors="replace").lower() for path in (plain, redacted)
+    )
     for value in [*p.values(), in_config[:11], in_config[12:]]:
         assert value.lower() in before and value.lower() not in after, value
 
     def findings(path):
-        return [(f["id"], f["severity"], f["subjects"], f["summary"]) for f in run_json("check", "--from", path).json["findings"]]
+        return [
+            (f["id"], f["severity"], f["subjects"], f["summary"])
+            for f in run_json("check", "--from", path).json["findings"]
+        ]
 
     assert findings(redacted) == findings(plain) != []
     files = members(redacted)
@@ -211,8 +229,13 @@ def test_redaction_leaves_no_identifier_and_the_same_findings(machine, tmp_path)
     assert run("diff", redacted, collect(server, tmp_path / "again.tgz", *arguments, "--redact")).code == 0
 
 
-@pytest.mark.parametrize("content", [b"\x89PNG\r\n\x1a\n", gzip.compress(b"text", mtime=0), "a".encode("utf-16"), b"100: 03 00 01 00\n"])
+@pytest.mark.parametrize(
+    "content",
+    [b"\x89PNG\r\n\x1a\n", gzip.compress(b"text", mtime=0), "a".encode("utf-16"), b"100: 03 00 01 00\n"],
+)
 def test_redaction_refuses_what_it_cannot_scrub(machine, tmp_path, content):
     (tmp_path / "extra").write_bytes(content)
-    outcome = machine(devices=["l40s"]).run("collect", "-o", tmp_path / "b.tgz", "--redact", "--attach", tmp_path / "extra")
+    outcome = machine(devices=["l40s"]).run(
+        "collect", "-o", tmp_path / "b.tgz", "--redact", "--attach", tmp_path / "extra"
+    )
     assert outcome.code == 2 and "extra: --redact" in outcome.err and not (tmp_path / "b.tgz").exists()

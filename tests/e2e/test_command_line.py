@@ -19,7 +19,9 @@ def on_terminal(*arguments, **variables):
 
 def test_colour_only_on_a_terminal():
     assert "\x1b[" in on_terminal("demo")
-    assert "\x1b" not in on_terminal("demo", NO_COLOR="1") + on_terminal("demo", TERM="dumb") + run("demo").out
+    assert (
+        "\x1b" not in on_terminal("demo", NO_COLOR="1") + on_terminal("demo", TERM="dumb") + run("demo").out
+    )
 
 
 def test_the_demo_says_that_it_is_simulated_and_is_what_the_readme_shows():

@@ -33,14 +33,17 @@ def test_topology_agrees_with_the_expected_facts(name):
     }
     assert gpus == expected["nvidia_gpus"]
     routes = {
-        " ".join(sorted([route["from"], route["to"]])) + (" back" if route["to"] < route["from"] else ""): {
+        " ".join(sorted([route["from"], route["to"]]))
+        + (" back" if route["to"] < route["from"] else ""): {
             "shares_a_bridge": route["class"] in ("PIX", "PXB"),
             "redirects": route["redirects"],
         }
         for route in topo["routes"]
         if route["from"] in gpus and route["to"] in gpus
     }
-    assert routes == {pair + way: facts for pair, facts in expected["routes"].items() for way in ("", " back")}
+    assert routes == {
+        pair + way: facts for pair, facts in expected["routes"].items() for way in ("", " back")
+    }
 
 
 @pytest.mark.parametrize("name", HEX_DUMPS)
@@ -50,16 +53,22 @@ def test_hex_decoding_agrees_with_lspci(name):
     words = subprocess.run([*lspci, "-vvv"], capture_output=True, text=True, check=True).stdout
     rows = subprocess.run([*lspci, "-xxxx"], capture_output=True, text=True, check=True).stdout
     assert "Capabilities" in words and "Capabilities" not in rows
-    from_words, from_rows = (run_json("topo", "--from", "-", stdin=text).json["devices"] for text in (words, rows))
+    from_words, from_rows = (
+        run_json("topo", "--from", "-", stdin=text).json["devices"] for text in (words, rows)
+    )
     assert len(from_rows) == len(from_words) > 0
-    fields = "bdf id parent windows port_type link max_payload acs ats_enabled ari_forwarding sriov resizable_bars"
+    fields = (
+        "bdf id parent windows port_type link max_payload acs ats_enabled ari_forwarding sriov resizable_bars"
+    )
     for ours, theirs in zip(from_rows, from_words):
         if ours["link"] and not theirs["link"]["target_generation"]:
             ours["link"]["target_generation"] = None
         # lspci prints no Link Control 2 for further functions, and takes a target of 0 for 2.5 GT/s.
         if ours["link"] and theirs["link"]["target_generation"] == 1:
             ours["link"]["target_generation"] = ours["link"]["target_generation"] or 1
-        assert {field: ours[field] for field in fields.split()} == {field: theirs[field] for field in fields.split()}
+        assert {field: ours[field] for field in fields.split()} == {
+            field: theirs[field] for field in fields.split()
+        }
         if ours["role"] != "bridge":
             # From a dump, lspci shows the upper half of a 64-bit BAR as a further region.
             upper_halves = {bar["index"] + 1 for bar in ours["bars"] if bar["bits"] == 64}
@@ -90,12 +99,18 @@ def test_only_this_boots_lost_gpu_counts():
     outcome = check("bug-report/b550-3x4070.log.gz")
     assert (outcome.code, outcome.one("gpu-lost")["subjects"]) == (1, ["0000:0f:00.0"])
     assert outcome.one("link-width")["severity"] == "warn"
-    assert [finding["id"] for finding in outcome.json["findings"] if finding["severity"] == "fail"] == ["gpu-lost"]
+    assert [finding["id"] for finding in outcome.json["findings"] if finding["severity"] == "fail"] == [
+        "gpu-lost"
+    ]
 
 
 def test_a_guest_without_a_driver():
     outcome = check("bug-report/qemu-4gpu.log.gz")
-    assert (outcome.code, outcome.alarms(), outcome.json["host"]["role"]) == (1, {"driver-unbound": "fail"}, "guest")
+    assert (outcome.code, outcome.alarms(), outcome.json["host"]["role"]) == (
+        1,
+        {"driver-unbound": "fail"},
+        "guest",
+    )
     assert outcome.one("driver-unbound")["subjects"] == [f"0000:0{bus}:00.0" for bus in range(1, 5)]
 
 
@@ -126,7 +141,9 @@ def test_every_other_form_is_read(name, gpus, alarms):
 
 def test_classes_agree_with_nvidia_smi_in_the_same_paste():
     path = CORPUS / "paste/asus-esc8000a-e12-4x6000ada.md"
-    rows = [line.split() for line in path.read_text().splitlines() if line.startswith(("GPU0 ", "GPU1 ", "GPU2 "))]
+    rows = [
+        line.split() for line in path.read_text().splitlines() if line.startswith(("GPU0 ", "GPU1 ", "GPU2 "))
+    ]
     topo = run_json("topo", "--from", path).json
     index = {device["bdf"]: device["gpu_index"] for device in topo["devices"]}
     classes = {(index[route["from"]], index[route["to"]]): route["class"] for route in topo["routes"]}

@@ -20,7 +20,9 @@ def since(machine, tmp_path):
 
 
 def brief(outcome):
-    return [(d["kind"], d["bdf"], d["property"], d["before"], d["after"]) for d in outcome.json["differences"]]
+    return [
+        (d["kind"], d["bdf"], d["property"], d["before"], d["after"]) for d in outcome.json["differences"]
+    ]
 
 
 def test_an_idle_link_is_no_change(since):
@@ -56,17 +58,25 @@ def test_renumbered_buses_read_as_moves(since):
         ({"overrides": {GPU: {"lost": True}}}, ("state", "answering", "fallen off the bus")),
         ({"overrides": {GPU: {"gpu": {"uuid": "GPU-new", "serial": "7"}}}}, ("serial", None, "7")),
         ({"overrides": {GPU: {"aer": {"fatal": {"DLP": 2}}}}}, ("uncorrectable AER errors", "0", "2")),
-        ({"overrides": {a: {"iommu_group": 99} for a in (GPU, "0000:04:00.0")}}, ("IOMMU group", GPU, f"{GPU} 0000:04:00.0")),
+        (
+            {"overrides": {a: {"iommu_group": 99} for a in (GPU, "0000:04:00.0")}},
+            ("IOMMU group", GPU, f"{GPU} 0000:04:00.0"),
+        ),
         ({"iommu": "translated"}, ("IOMMU mode", "identity", "translated")),
         ({"kernel": "6.99.0"}, ("kernel", None, "6.99.0")),
         ({"nvidia": {"registry": "A=1"}}, ("RegistryDwords", "not set", "A=1")),
-        ({"log": ["NVRM: Xid (PCI:0000:03:00): 48, x"]}, ("1 new log line", None, "NVRM: Xid (PCI:0000:03:00): 48, x")),
+        (
+            {"log": ["NVRM: Xid (PCI:0000:03:00): 48, x"]},
+            ("1 new log line", None, "NVRM: Xid (PCI:0000:03:00): 48, x"),
+        ),
     ],
 )
 def test_each_kind_of_change(since, change, difference):
     name, before, after = difference
     found = brief(since({"scenario": "pcie-8gpu"}, change))
-    assert any(entry[2] == name and before in (None, entry[3]) and entry[4] == after for entry in found), found
+    assert any(
+        entry[2] == name and before in (None, entry[3]) and entry[4] == after for entry in found
+    ), found
 
 
 def test_redfish_exports_are_compared(machine, tmp_path):
@@ -74,7 +84,9 @@ def test_redfish_exports_are_compared(machine, tmp_path):
     for name, value in ("a", "false"), ("b", "true"):
         (tmp_path / "bios.json").write_text(f'{{"Attributes": {{"ReBar": {value}}}}}')
         server.run("collect", "-o", tmp_path / name, "--attach", tmp_path / "bios.json")
-    assert brief(run_json("diff", tmp_path / "a", tmp_path / "b")) == [("changed", None, "ReBar", "false", "true")]
+    assert brief(run_json("diff", tmp_path / "a", tmp_path / "b")) == [
+        ("changed", None, "ReBar", "false", "true")
+    ]
 
 
 def test_what_only_one_side_shows_is_undecided_not_equal(machine, since, tmp_path):

@@ -51,9 +51,15 @@ def test_nvml_is_left_alone_when_the_module_is_not_loaded(machine):
         ({"devices": TWO, "nvidia": {"faults": {"nvmlDeviceGetName": "crash"}}}, {"driver-error": "fail"}),
         ({"devices": TWO, "nvidia": {"hidden_symbols": ["nvmlDeviceGetNvLinkRemoteDeviceType"]}}, {}),
         ({"devices": [{"model": "l40s", "gpu": {"bar1_total": "256M"}}]}, {"bar1-mismatch": "warn"}),
-        ({"devices": [{"model": "l40s", "bars": {1: "256M"}, "gpu": {"bar1_used": "250M"}}]}, {"bar1-full": "warn"}),
+        (
+            {"devices": [{"model": "l40s", "bars": {1: "256M"}, "gpu": {"bar1_used": "250M"}}]},
+            {"bar1-full": "warn"},
+        ),
         ({"devices": [{"model": "l40s", "gpu": {"bar1_used": "63G"}}]}, {}),
-        ({"devices": TWO, "log": ["NVRM: GPU 0000:01:00.0: RmInitAdapter failed! (0x25:0x65:1)"]}, {"driver-error": "warn"}),
+        (
+            {"devices": TWO, "log": ["NVRM: GPU 0000:01:00.0: RmInitAdapter failed! (0x25:0x65:1)"]},
+            {"driver-error": "warn"},
+        ),
     ],
 )
 def test_driver_faults(machine, description, alarms):
@@ -62,10 +68,19 @@ def test_driver_faults(machine, description, alarms):
 
 @pytest.mark.parametrize(
     "xid, severity, origin",
-    [(13, "info", "application"), (32, "warn", "PCIe bus"), (48, "fail", "memory"), (119, "fail", "firmware"), (7, "warn", "another")],
+    [
+        (13, "info", "application"),
+        (32, "warn", "PCIe bus"),
+        (48, "fail", "memory"),
+        (119, "fail", "firmware"),
+        (7, "warn", "another"),
+    ],
 )
 def test_xids_are_told_apart(machine, xid, severity, origin):
-    log = [f"NVRM: Xid (PCI:0000:02:00 GPU-I:01): {xid}, pid=7, name=python, text", "nvidia-nvswitch0: SXid (PCI:0000:09:00.0): 48, x"]
+    log = [
+        f"NVRM: Xid (PCI:0000:02:00 GPU-I:01): {xid}, pid=7, name=python, text",
+        "nvidia-nvswitch0: SXid (PCI:0000:09:00.0): 48, x",
+    ]
     finding = machine(devices=TWO, log=log).check().one("xid")
     assert (finding["severity"], finding["subjects"]) == (severity, ["0000:02:00.0"])
     assert origin in finding["summary"]
@@ -78,7 +93,9 @@ def test_nvlinks_are_counted_against_identical_gpus(machine):
 
 
 def test_f17_links_with_no_bridge_are_no_alarm_and_a_bridge_is_no_pcie_hazard(machine):
-    bridged = [{"model": "rtx3090", "gpu": {"nvlink_peer": peer}} for peer in ("0000:02:00.0", "0000:01:00.0")]
+    bridged = [
+        {"model": "rtx3090", "gpu": {"nvlink_peer": peer}} for peer in ("0000:02:00.0", "0000:01:00.0")
+    ]
     assert machine(devices=bridged, iommu="translated").check().alarms() == {}
     assert machine(devices=bridged + ["rtx3090"]).check().alarms() == {}
 
@@ -111,10 +128,15 @@ def test_keys_are_decoded_for_the_drivers_version(machine, version, meaning):
 def test_keys_on_disk_against_those_loaded(machine):
     files = {
         OPTIONS: 'options nvidia NVreg_RegistryDwords="RMPcieP2PType=1"\n',
-        "/etc/modprobe.d/z.conf": '# a comment\noptions nvidia NVreg_EnableResizableBar=1 \\\n NVreg_RegistryDwords="A=1; B=0x2"\n',
+        "/etc/modprobe.d/z.conf": "# a comment\noptions nvidia NVreg_EnableResizableBar=1 \\\n"
+        ' NVreg_RegistryDwords="A=1; B=0x2"\n',
         "/usr/lib/modprobe.d/z.conf": "options nvidia NVreg_EnableMSI=0\n",
     }
-    drift = machine(devices=TWO, nvidia={"registry": "RMPcieP2PType=1;B=2"}, files=files).check().all("driver-options")[0]
+    drift = (
+        machine(devices=TWO, nvidia={"registry": "RMPcieP2PType=1;B=2"}, files=files)
+        .check()
+        .all("driver-options")[0]
+    )
     assert drift["evidence"] == [
         "NVreg_EnableResizableBar is 1 in /etc/modprobe.d/z.conf, and 0 in the loaded module",
         "A=1 is only on disk",
@@ -145,7 +167,8 @@ GPU 00000000:0{0}:00.0
         State                             : {2}
         Status                            : N/A
 """
-XML_GPU = """<gpu id="00000000:0{0}:00.0"><product_name>NVIDIA H100 80GB HBM3</product_name><uuid>GPU-{0}</uuid>
+XML_GPU = """<gpu id="00000000:0{0}:00.0"><product_name>NVIDIA H100 80GB HBM3</product_name>
+<uuid>GPU-{0}</uuid>
 <pci><pci_device_id>233010DE</pci_device_id></pci><fb_memory_usage><total>81559 MiB</total></fb_memory_usage>
 <bar1_memory_usage><total>{1} MiB</total></bar1_memory_usage><fabric><state>{2}</state></fabric></gpu>
 """
@@ -159,7 +182,10 @@ def test_the_query_report(report, gpu):
     text = report.format(gpu.format(1, 131072, "Completed") + gpu.format(2, 256, "In Progress"))
     outcome = check_text(text)
     assert (outcome.json["gates"]["platform"], outcome.json["host"]["driver"]) == ("skipped", "550.54.15")
-    assert [(gpu["id"], gpu["uuid"]) for gpu in outcome.json["gpus"]] == [("10de:2330", "GPU-1"), ("10de:2330", "GPU-2")]
+    assert [(gpu["id"], gpu["uuid"]) for gpu in outcome.json["gpus"]] == [
+        ("10de:2330", "GPU-1"),
+        ("10de:2330", "GPU-2"),
+    ]
     assert outcome.alarms() == {"fabric-not-ready": "fail", "bar1-mismatch": "warn"}
     assert outcome.one("fabric-not-ready")["subjects"] == ["0000:02:00.0"]
     assert check_text(text[: text.index("81559")]).code == 3
@@ -168,11 +194,13 @@ def test_the_query_report(report, gpu):
 def test_the_matrix_the_list_and_the_links_join_an_lspci_listing(machine):
     server = machine(devices=["a100", "a100", "a100"], iommu="translated")
     links = "".join(
-        f"GPU {n}: A100 (UUID: GPU-{n})\n" + "".join(f"\t Link {k}: {state}\n" for k, state in enumerate(states))
+        f"GPU {n}: A100 (UUID: GPU-{n})\n"
+        + "".join(f"\t Link {k}: {state}\n" for k, state in enumerate(states))
         for n, states in enumerate([["25 GB/s"] * 2, ["25 GB/s", "<inactive>"], ["<inactive>"] * 2])
     )
     text = server.lspci("-nnvvv") + links
-    text += "$ nvidia-smi topo -m\n\tGPU0\tGPU1\tGPU2\tCPU Affinity\nGPU0\t X \tNV1\tPHB\t0-7\nGPU1\tNV1\t X \tPHB\t0-7\n"
+    text += "$ nvidia-smi topo -m\n\tGPU0\tGPU1\tGPU2\tCPU Affinity\n"
+    text += "GPU0\t X \tNV1\tPHB\t0-7\nGPU1\tNV1\t X \tPHB\t0-7\n"
     text += "$ nvidia-smi topo -p2p w\n\tGPU0\tGPU1\tGPU2\nGPU0\tX\tOK\tTNS\n"
     routes = run_json("topo", "--from", "-", stdin=text).json["routes"]
     assert [(route["nvlinks"], route["p2p"]["write"]) for route in routes[:2]] == [(1, "OK"), (0, "TNS")]
@@ -182,7 +210,10 @@ def test_the_matrix_the_list_and_the_links_join_an_lspci_listing(machine):
 @pytest.mark.parametrize(
     "text, finding",
     [
-        ("Failed to initialize NVML: Driver/library version mismatch\nNVML library version: 535.183\n", "driver-version"),
+        (
+            "Failed to initialize NVML: Driver/library version mismatch\nNVML library version: 535.183\n",
+            "driver-version",
+        ),
         ("NVIDIA-SMI has failed because it couldn't communicate with the NVIDIA driver.\n", "driver-error"),
         ("Unable to determine the device handle for GPU2: 0000:0F:00.0: Unknown Error\n", "gpu-unlisted"),
         ("No devices were found\n", "gpu-unlisted"),

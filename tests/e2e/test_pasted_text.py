@@ -27,7 +27,9 @@ def paste(server):
 
 
 def verdict(outcome):
-    return [(f["id"], f["severity"], f["subjects"]) for f in outcome.json["findings"] if f["gate"] == "platform"]
+    return [
+        (f["id"], f["severity"], f["subjects"]) for f in outcome.json["findings"] if f["gate"] == "platform"
+    ]
 
 
 @pytest.fixture(scope="module")
@@ -76,7 +78,7 @@ DAMAGE = {
     "double-spaced": lambda text: text.replace("\n", "\n\n"),
     "coloured": each_line(lambda line: f"\x1b[32m{line[:9]}\x1b[0m{line[9:]}"),
     "upper-case": upper_addresses,
-    "markdown": lambda text: f"# My server\n\nIt is slow:\n```\nme@box:~$ sudo lspci -nnvvv\n{text}```\nThanks!\n",
+    "markdown": lambda text: f"# My server\n\nSlow:\n```\nme@box:~$ sudo lspci -nnvvv\n{text}```\nThanks!\n",
     "gzip": lambda text: gzip.compress(text[:999].encode()) + gzip.compress(text[999:].encode()),
 }
 
@@ -127,7 +129,9 @@ def test_every_log_format(prefix):
     ],
 )
 def test_earlier_boots_are_history(earlier):
-    outcome = check_text(earlier.format(XID_79.format(3)) + f"May 07 09:00:00 box kernel: [22.6] {XID_79.format(4)}\n")
+    outcome = check_text(
+        earlier.format(XID_79.format(3)) + f"May 07 09:00:00 box kernel: [22.6] {XID_79.format(4)}\n"
+    )
     assert outcome.one("gpu-lost")["subjects"] == ["0000:04:00.0"]
 
 
@@ -178,7 +182,10 @@ def test_grepped_acs_lines_belong_to_no_port(server):
         (b"Dear support,\nmy GPU is gone.\n", "not recognised"),
         (b"\x1f\x8b\x08\0\0\0\0\0\0\x03" + b"\xff" * 50, "damaged gzip"),
         (gzip.compress(b"x" * 999, mtime=0)[:14], "stops early"),
-        (b"01:00.0 0302: 10de:20b0\n01:00.0 0108: 144d:a80a\n", "line 2: 0000:01:00.0 is listed as two different"),
+        (
+            b"01:00.0 0302: 10de:20b0\n01:00.0 0108: 144d:a80a\n",
+            "line 2: 0000:01:00.0 is listed as two different",
+        ),
         (b"00:01.0/00.0 3D controller: NVIDIA Corporation Device 20b0\n", "use -PP"),
     ],
 )

@@ -8,11 +8,16 @@ XID_79 = "NVRM: Xid (PCI:0000:01:00): 79, pid='<unknown>', name=<unknown>, GPU h
 
 
 def test_no_gpu(machine):
-    server = machine(devices=["bmc-vga", "intel-igpu", "nvme"], overrides={"intel-igpu": {"address": "0000:00:02.0"}})
+    server = machine(
+        devices=["bmc-vga", "intel-igpu", "nvme"], overrides={"intel-igpu": {"address": "0000:00:02.0"}}
+    )
     outcome = server.check()
     assert (outcome.code, outcome.alarms()) == (1, {"no-gpu": "fail"})
     assert server.check("--gpu", "144d:a80a").json["gates"] == {
-        "platform": "pass", "driver": "skipped", "runtime": "skipped", "application": "skipped"
+        "platform": "pass",
+        "driver": "skipped",
+        "runtime": "skipped",
+        "application": "skipped",
     }
     assert check_text(server.lspci()).one("no-gpu")["severity"] == "unknown"
     assert check_text(server.lspci() + server.lspci("-t")).one("no-gpu")["severity"] == "fail"
@@ -28,7 +33,9 @@ def test_false_pass_all_ones_is_a_lost_gpu_and_nothing_else(machine):
 
 def test_a_lost_bridge_is_the_cause(machine):
     tray = {"model": "switch", "lost": True}
-    outcome = machine(devices=[{**tray, "devices": ["l40s", "nvme"]}, {**tray, "devices": ["nvme", "nvme"]}]).check()
+    outcome = machine(
+        devices=[{**tray, "devices": ["l40s", "nvme"]}, {**tray, "devices": ["nvme", "nvme"]}]
+    ).check()
     assert "the bridge 0000:01:00.0 above it" in outcome.one("gpu-lost")["summary"]
     assert outcome.one("device-lost")["subjects"] == ["0000:05:00.0"]
 
@@ -47,7 +54,10 @@ def test_user_space_cannot_plant_a_kernel_message(machine):
 
 
 def test_a_gpu_that_only_the_log_remembers(machine):
-    log = ["pci 0000:09:00.0: [10de:26b9] type 00 class 0x030200", "pci 0000:09:00.0: BAR 0 [mem 0xa0000000-0xa0ffffff]"]
+    log = [
+        "pci 0000:09:00.0: [10de:26b9] type 00 class 0x030200",
+        "pci 0000:09:00.0: BAR 0 [mem 0xa0000000-0xa0ffffff]",
+    ]
     finding = machine(devices=["l40s"], log=log).check().one("gpu-lost")
     assert (finding["severity"], finding["subjects"]) == ("warn", ["0000:09:00.0"])
 
@@ -55,7 +65,11 @@ def test_a_gpu_that_only_the_log_remembers(machine):
 def test_false_pass_without_root_acs_and_the_log_are_unknown(machine):
     server = machine("acs-redirect", unprivileged=True)
     for outcome in server.check(), check_text(server.lspci("-vvv")):
-        assert (outcome.code, outcome.json["gates"]["platform"], outcome.all("acs-redirect")) == (3, "unknown", [])
+        assert (outcome.code, outcome.json["gates"]["platform"], outcome.all("acs-redirect")) == (
+            3,
+            "unknown",
+            [],
+        )
         unseen = " ".join(finding["summary"] for finding in outcome.all("evidence-missing"))
         assert "ACS on" in unseen and "the kernel log" in unseen
 
@@ -67,7 +81,10 @@ def test_without_root_a_narrow_link_still_shows(machine):
 
 def test_f20_the_platform_gate_needs_no_driver(machine):
     outcome = machine("acs-redirect", nvidia=None, overrides={"l40s": {"driver": None}}).check()
-    assert (outcome.alarms("platform"), outcome.alarms("driver")) == ({"acs-redirect": "warn"}, {"driver-unbound": "fail"})
+    assert (outcome.alarms("platform"), outcome.alarms("driver")) == (
+        {"acs-redirect": "warn"},
+        {"driver-unbound": "fail"},
+    )
 
 
 def test_a_sleeping_gpu_is_not_woken_unasked(machine):
@@ -112,14 +129,16 @@ def test_boot_parameters_that_did_not_take_effect(machine, iommu, parameter, wor
 
 
 def test_boot_parameters_that_work_or_do_no_harm(machine):
-    line = "root=/dev/sda1 intel_iommu=on amd_iommu=on iommu=pt nvidia-drm.modeset=1 pci=realloc=on pcie_aspm=off"
+    line = "intel_iommu=on amd_iommu=on iommu=pt nvidia-drm.modeset=1 pci=realloc=on pcie_aspm=off"
     assert machine(devices=["l40s"], cmdline=line).check().alarms() == {}
 
 
 def test_acs_override(machine):
     description = {"devices": ["l40s"], "cmdline": "pcie_acs_override=downstream"}
     assert machine(**description).check().alarms() == {"acs-override": "warn"}
-    ignored = 'Unknown kernel command line parameters "pcie_acs_override=downstream", will be passed to user space.'
+    ignored = (
+        'Unknown kernel command line parameters "pcie_acs_override=downstream", will be passed to user space.'
+    )
     assert machine(**description, log=[ignored]).check().alarms() == {"boot-parameter": "warn"}
 
 
@@ -129,8 +148,16 @@ VFS = {"total": 16, "bars": {0: "256M pref64"}}
 @pytest.mark.parametrize(
     "device, line, words",
     [
-        ({"sriov": {**VFS, "unassigned": [0]}}, "i915 0000:01:00.0: not enough MMIO resources for SR-IOV", "no address"),
-        ({"sriov": VFS, "port": {"ari": False}}, "pci 0000:01:02.0: unknown header type 7f, ignoring device", "ARI"),
+        (
+            {"sriov": {**VFS, "unassigned": [0]}},
+            "i915 0000:01:00.0: not enough MMIO resources for SR-IOV",
+            "no address",
+        ),
+        (
+            {"sriov": VFS, "port": {"ari": False}},
+            "pci 0000:01:02.0: unknown header type 7f, ignoring device",
+            "ARI",
+        ),
     ],
 )
 def test_f12_an_obstacle_to_vfs_is_a_note_until_somebody_hits_it(machine, device, line, words):

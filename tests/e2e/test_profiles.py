@@ -32,7 +32,10 @@ def test_one_profile_serves_a_model_and_a_pinned_one_a_node(machine, capture, sc
     assert len(profile.read_text().splitlines()) < 120
     outcome = sibling.check("--profile", profile)
     assert (outcome.code, outcome.alarms()) == (0, {})
-    assert (outcome.json["profile"]["owners"]["driver"], outcome.json["profile"]["revision"]) == ("gpu-team", "B")
+    assert (outcome.json["profile"]["owners"]["driver"], outcome.json["profile"]["revision"]) == (
+        "gpu-team",
+        "B",
+    )
     assert all(entry["met"] for entry in outcome.json["profile"]["expectations"])
 
     pinned = capture(good, "--pin")
@@ -78,18 +81,27 @@ def test_of_identical_drives_the_right_one_is_missing(machine, capture):
     ],
 )
 def test_a_difference_shows_expected_beside_observed(machine, capture, change, expected, observed):
-    finding = machine("pcie-8gpu", **change).check("--profile", capture(machine("pcie-8gpu"))).one("profile-mismatch")
+    finding = (
+        machine("pcie-8gpu", **change)
+        .check("--profile", capture(machine("pcie-8gpu")))
+        .one("profile-mismatch")
+    )
     assert (finding["severity"], finding["expected"], finding["observed"]) == ("fail", expected, observed)
 
 
 def test_what_cannot_be_seen_does_not_meet_the_profile(machine, capture):
     outcome = machine("pcie-8gpu", unprivileged=True).check("--profile", capture(machine("pcie-8gpu")))
     assert outcome.code == 3
-    assert any("what the profile asks about: acs" in finding["summary"] for finding in outcome.all("evidence-missing"))
+    assert any(
+        "what the profile asks about: acs" in finding["summary"]
+        for finding in outcome.all("evidence-missing")
+    )
 
 
 def test_a_failing_node_is_not_blessed(machine, tmp_path):
-    outcome = machine(devices=[{"model": "l40s", "lost": True}]).run("profile", "capture", "-o", tmp_path / "p.yaml")
+    outcome = machine(devices=[{"model": "l40s", "lost": True}]).run(
+        "profile", "capture", "-o", tmp_path / "p.yaml"
+    )
     assert outcome.code == 1 and "fallen off the bus" in outcome.err and not (tmp_path / "p.yaml").exists()
 
 
@@ -103,7 +115,9 @@ def test_a_failing_node_is_not_blessed(machine, tmp_path):
     ],
 )
 def test_a_stale_profile(machine, capture, arguments, change, reason):
-    outcome = machine(devices=["l40s"], **change).check("--profile", capture(machine(devices=["l40s"]), *arguments))
+    outcome = machine(devices=["l40s"], **change).check(
+        "--profile", capture(machine(devices=["l40s"]), *arguments)
+    )
     assert outcome.alarms() == {"profile-stale": "warn"} and reason in outcome.one("profile-stale")["summary"]
 
 
@@ -118,7 +132,9 @@ def test_a_stale_profile(machine, capture, arguments, change, reason):
 )
 def test_waivers(machine, capture, fields, alarms):
     server = machine(devices=[{"model": "l40s", "link": {"width": 8}}])
-    profile = capture(server, edit=lambda text: text + f"  - {{finding: link-width, reason: riser on order, {fields}}}\n")
+    profile = capture(
+        server, edit=lambda text: text + f"  - {{finding: link-width, reason: riser on order, {fields}}}\n"
+    )
     outcome = server.check("--profile", profile)
     assert outcome.alarms() == alarms
     assert bool(outcome.one("link-width")["waiver"]) == (not alarms)
@@ -133,7 +149,10 @@ def test_the_first_format_still_opens():
 def test_yaml_as_people_type_it(tmp_path):
     text = SAMPLE.read_text().replace('"', "").replace("64GiB", "64g").replace("pinned: true", "pinned: Yes")
     (tmp_path / "p.yaml").write_bytes(("\ufeff" + text.replace("\n", "\r\n")).encode())
-    reports = [run_json("check", "--from", SAMPLE.with_name("bundle-1.tar.gz"), "--profile", path) for path in (SAMPLE, tmp_path / "p.yaml")]
+    reports = [
+        run_json("check", "--from", SAMPLE.with_name("bundle-1.tar.gz"), "--profile", path)
+        for path in (SAMPLE, tmp_path / "p.yaml")
+    ]
     assert reports[0].json == reports[1].json
 
 
@@ -149,11 +168,20 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}, *a{n - 
         ("version: 1\nname: a\nname: b\n", ":3: name: this key is given twice"),
         ("version: 1\ndevises: []\n", ":2: devises: unknown key; did you mean devices?"),
         ("version: 1\ndevices: 8\n", ":2: devices: expected a list, found '8'"),
-        ("version: 1\ndevices:\n  - {role: gpu, width: wide}\n", ":3: devices[0].width: expected a whole number"),
+        (
+            "version: 1\ndevices:\n  - {role: gpu, width: wide}\n",
+            ":3: devices[0].width: expected a whole number",
+        ),
         ("version: 1\nreview_by: 2027-02-30\n", ":2: review_by: expected a date"),
         ("version: 1\np2p: [[gpu0, gpu1]]\n", ":2: p2p[0][0]: 'gpu0' is not one of the 0 GPUs"),
-        ("version: 1\nwaivers: [{finding: xid, reason: x}]\n", ":2: waivers[0]: the key 'expires' is missing"),
-        ("version: 1\nwaivers: [{finding: xdi, reason: x, expires: 2999-01-01}]\n", ":2: waivers[0].finding: no finding"),
+        (
+            "version: 1\nwaivers: [{finding: xid, reason: x}]\n",
+            ":2: waivers[0]: the key 'expires' is missing",
+        ),
+        (
+            "version: 1\nwaivers: [{finding: xdi, reason: x, expires: 2999-01-01}]\n",
+            ":2: waivers[0].finding: no finding",
+        ),
         ("version: 1\nhost: [\n", ":3: not valid YAML"),
         pytest.param(BOMB, r":\d+: with its aliases expanded", id="aliases"),
     ],
@@ -161,4 +189,6 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}, *a{n - 
 def test_bad_yaml_names_the_place_and_the_cause(tmp_path, text, message):
     (tmp_path / "p.yaml").write_text(text)
     outcome = run("check", "--profile", tmp_path / "p.yaml", "--from", "-", stdin="00:00.0 0600: 8086:09a2\n")
-    assert outcome.code == 2 and re.search("p.yaml" + (message if "\\d" in message else re.escape(message)), outcome.err)
+    assert outcome.code == 2 and re.search(
+        "p.yaml" + (message if "\\d" in message else re.escape(message)), outcome.err
+    )

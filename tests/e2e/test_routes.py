@@ -1,4 +1,4 @@
-"""ACS, the IOMMU and links, judged by route. F-numbers are those of docs/field-cases.md."""
+"""ACS, the IOMMU and links, judged by route. F-numbers are those of docs/false-alarms.md."""
 
 import pytest
 
@@ -24,20 +24,30 @@ def test_redirect_without_an_iommu_is_the_firmwares(machine):
     assert "the firmware set this" in finding["advice"]
 
 
-@pytest.mark.parametrize("control, warns", [(0x01, False), (0x11, False), (0x53, False), (4, True), (8, True)])
+@pytest.mark.parametrize(
+    "control, warns", [(0x01, False), (0x11, False), (0x53, False), (4, True), (8, True)]
+)
 def test_f5_only_the_redirect_bits_count(machine, control, warns):
-    assert ("acs-redirect" in machine(devices=switch("l40s", "l40s", port={"acs": control})).check().alarms()) == warns
+    assert (
+        "acs-redirect" in machine(devices=switch("l40s", "l40s", port={"acs": control})).check().alarms()
+    ) == warns
 
 
 def test_f5_a_port_off_the_route_does_not_count(machine):
-    devices = [{"model": "switch", "devices": ["l40s", "l40s", {"model": "nvme", "port": REDIRECT}, "ethernet"]}]
+    devices = [
+        {"model": "switch", "devices": ["l40s", "l40s", {"model": "nvme", "port": REDIRECT}, "ethernet"]}
+    ]
     assert machine(devices=devices, overrides={"0000:02:03.0": REDIRECT}).check().all("acs-redirect") == []
 
 
 def test_f6_nvlink_pairs_are_no_hazard_but_their_nic_routes_are(machine):
     outcome = machine("hgx-a100", overrides={"switch-port": REDIRECT}).check()
     warning, *notes = outcome.all("acs-redirect")
-    assert warning["severity"] == "warn" and "gpu0-mlx5_0" in warning["summary"] and "gpu0-gpu1" not in warning["summary"]
+    assert (
+        warning["severity"] == "warn"
+        and "gpu0-mlx5_0" in warning["summary"]
+        and "gpu0-gpu1" not in warning["summary"]
+    )
     assert any("over NVLink" in note["summary"] and note["severity"] == "info" for note in notes)
 
 
@@ -93,13 +103,17 @@ def test_one_gpu_and_a_plain_nic_have_nothing_to_translate(machine):
     [
         "nvidia 0000:01:00.0: AMD-Vi: Event logged [IO_PAGE_FAULT domain=0x001c address={:#x} flags=0x0020]",
         "AMD-Vi: Event logged [IO_PAGE_FAULT device=01:00.0 domain=0x001c address={:#x} flags=0x0020]",
-        "DMAR: [DMA Write NO_PASID] Request device [01:00.0] fault addr {:#x} [fault reason 0x05] PTE Write access",
+        "DMAR: [DMA Write NO_PASID] Request device [01:00.0] fault addr {:#x} [fault reason 0x05]",
     ],
 )
 def test_a_fault_is_matched_to_the_peer_bar_that_it_hit(machine, line):
     description = {"iommu": "translated", "devices": ["l40s", "l40s"]}
     start = int(machine(**description).json("topo").device("02:00.0")["bars"][1]["start"], 16)
-    hit = machine(**description, log=[line.format(0x1000), line.format(start + 0x314000)]).check().one("iommu-fault")
+    hit = (
+        machine(**description, log=[line.format(0x1000), line.format(start + 0x314000)])
+        .check()
+        .one("iommu-fault")
+    )
     assert (hit["severity"], hit["subjects"]) == ("fail", ["0000:01:00.0", "0000:02:00.0"])
     assert "inside BAR 1 of 0000:02:00.0" in hit["evidence"][-1]
     assert machine(**description, log=[line.format(0x1000)]).check().one("iommu-fault")["severity"] == "warn"
@@ -141,11 +155,15 @@ def test_narrow_links_anywhere_on_the_path(machine, device, severity):
     assert machine(devices=[device]).check().one("link-width")["severity"] == severity
 
 
-@pytest.mark.parametrize("device", [{"model": "l40s", "link": {"speed": 1}}, "arc"], ids=["F1-idle", "F2-arc"])
+@pytest.mark.parametrize(
+    "device", [{"model": "l40s", "link": {"speed": 1}}, "arc"], ids=["F1-idle", "F2-arc"]
+)
 def test_links_that_only_look_slow(machine, device):
     server = machine(devices=[device, device])
     assert [finding["id"] for finding in server.check().json["findings"]] == ["acs-redirect"]
-    assert server.json("route", "0", "1").json["ceiling_bytes_per_second"] == pytest.approx(28.81e9, rel=0.001)
+    assert server.json("route", "0", "1").json["ceiling_bytes_per_second"] == pytest.approx(
+        28.81e9, rel=0.001
+    )
 
 
 def test_settings_that_hold_the_speed_down(machine):

@@ -33,7 +33,10 @@ def test_a_baseline_holds_across_a_reboot(tmp_path):
     assert (steps["pinned"].code, steps["pinned"].alarms()["device-moved"]) == (1, "fail")
     assert steps["moved"].all("device-missing") == []
 
-    assert (steps["missing"].code, steps["missing"].one("device-missing")["subjects"]) == (1, ["0000:05:00.0"])
+    assert (steps["missing"].code, steps["missing"].one("device-missing")["subjects"]) == (
+        1,
+        ["0000:05:00.0"],
+    )
     first, *others = steps["diff"].json["differences"]
     assert (first["kind"], first["bdf"]) == ("missing", "0000:05:00.0")
     assert "moved" in {difference["kind"] for difference in others}

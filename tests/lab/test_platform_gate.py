@@ -18,19 +18,25 @@ def test_starved_address_space_names_the_shortfall(tmp_path):
         assert outcome.code == 1
         first, second = outcome.all("bar-unassigned")
         assert first["subjects"] == ["0000:03:00.0", "0000:04:00.0"]
-        assert "root bus 0000:00 needs 64.00 GiB and offers 32 GiB, a shortfall of 32.00 GiB" in first["summary"]
+        assert (
+            "root bus 0000:00 needs 64.00 GiB and offers 32 GiB, a shortfall of 32.00 GiB" in first["summary"]
+        )
         assert "X-PciMmio64Mb,string=131072" in first["advice"]
         assert second["subjects"] == ["0000:81:00.0"]
     assert "has 36 address bits" in steps["check"].all("bar-unassigned")[0]["advice"]
 
 
 def test_translation_an_unprivileged_run_and_a_lost_gpu(tmp_path):
-    steps = run_in_lab(tmp_path, CHECK + """
+    steps = run_in_lab(
+        tmp_path,
+        CHECK
+        + """
 cp "$(command -v gpuvet)" /tmp/gpuvet
 step user setpriv --reuid 65534 --regid 65534 --clear-groups /tmp/gpuvet check --gpu 1b36:0005 --format json
 setpci -s 02:00.0 CAP_EXP+18.w=0400:0400 # Cuts the slot's power.
 step lost gpuvet check --gpu 1b36:0005 --format json
-""")
+""",
+    )
     assert (steps["check"].code, steps["check"].alarms()) == (0, {"iommu-translated": "warn"})
     assert steps["pasted"].alarms() == {"iommu-translated": "warn"}
     assert steps["check"].json["host"]["role"] == "guest"

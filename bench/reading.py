@@ -1,0 +1,54 @@
+"""Times `gpuvet check` beside lspci, on a saved listing and on the lab's live machine."""
+
+import json
+import os
+import shlex
+import subprocess
+import tempfile
+from pathlib import Path
+
+PROJECT = Path(__file__).parents[1]
+GPUVET = Path(os.environ.get("GPUVET_BUILD", PROJECT / "build/release")).resolve() / "gpuvet"
+LISTING = PROJECT.parent / "shared/corpus/lspci/b550-3x4070.txt"
+
+
+def hyperfine(results: Path, runs: int, *commands: list[str]) -> list[str]:
+    # gpuvet's exit status is its verdict, which need not be 0.
+    options = ["-N", "--ignore-failure", "--style=none", "--warmup=3", f"--runs={runs}"]
+    return ["hyperfine", *options, f"--export-json={results}", *map(shlex.join, commands)]
+
+
+def report(title: str, results: Path, baseline: str, target: int) -> None:
+    ours, theirs = json.loads(results.read_text())["results"]
+    if not set(ours["exit_codes"]) <= {0, 1} or set(theirs["exit_codes"]) != {0}:
+        raise SystemExit(f"{title}: a command did not do its work")
+    print(
+        f"{title}: {ours['median'] * 1e3:.1f} ms; {baseline}: {theirs['median'] * 1e3:.1f} ms; "
+        f"{theirs['median'] / ours['median']:.1f} times as fast (target {target})"
+    )
+
+
+def saved_listing(results: Path) -> None:
+    if not LISTING.exists():
+        print("check --from: skipped, since the corpus is not beside the project")
+        return
+    ours = [str(GPUVET), "check", "--from", str(LISTING)]
+    command = hyperfine(results, 100, ours, ["lspci", "-F", str(LISTING), "-vvv"])
+    subprocess.run(command, check=True, capture_output=True)
+    report("check --from", results, "lspci -F -vvv", 5)
+    peak = subprocess.run(["time", "-f", "%M", *ours], capture_output=True, text=True).stderr.split()[-1]
+    print(f"check --from: {int(peak) * 1024 / 1e6:.1f} MB at its peak (target under 30)")
+
+
+def live_machine(results: Path) -> None:
+    ours = [str(GPUVET), "check", "--gpu", "1b36:0005"]
+    inside = hyperfine(Path("/lab/out") / results.name, 15, ours, ["lspci", "-vvv"])
+    lab = [str(PROJECT / "lab/pcie-lab"), "-w", str(results.parent), "--"]
+    subprocess.run(lab + inside, check=True, capture_output=True)
+    report("check, live in the lab", results, "lspci -vvv", 2)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        saved_listing(Path(scratch) / "listing.json")
+        live_machine(Path(scratch) / "live.json")
