@@ -130,10 +130,13 @@ PathLimits path_limits(const pci::Tree& tree, const pci::Function& function) {
   }
   for (const pci::Link& link : links) {
     limits.width = std::min(limits.width.value_or(link.width), link.width);
-    if (link.capable_generation != 0) {
+    if (link.achievable_generation != 0) {
       limits.generation =
-          std::min(limits.generation.value_or(link.capable_generation), link.capable_generation);
+          std::min(limits.generation.value_or(link.achievable_generation), link.achievable_generation);
     }
+  }
+  if (function.sight == pci::Sight::header) { // Without root, a port's target speed is hidden.
+    limits.generation.reset();
   }
   return limits;
 }

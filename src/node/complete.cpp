@@ -61,6 +61,8 @@ void add_devices_named_in_events(Node& node) {
 
 void fill_devices_from_log(Node& node) {
   const KernelLog& log = *node.log;
+  const bool was_plausibly_whole = node.inventory == Inventory::complete && !node.inventory_confirmed;
+  const pci::Address last_listed = was_plausibly_whole ? node.tree.functions.rbegin()->first : pci::Address{};
   for (const auto& [address, logged] : log.devices.functions) {
     if (pci::Function* function = node.tree.find(address)) {
       fill_function(*function, logged);
@@ -70,7 +72,19 @@ void fill_devices_from_log(Node& node) {
     }
   }
   const bool whole = log.has_start && log.boot_finished && !log.devices.root_windows.empty();
-  node.inventory_confirmed = node.inventory_confirmed || whole;
+  // A listing is in address order, so one that stops before the log's last device was cut.
+  const auto last_logged = std::find_if(log.devices.functions.rbegin(), log.devices.functions.rend(),
+                                        [](const auto& entry) { return entry.second.bars_known; });
+  if (was_plausibly_whole && last_logged != log.devices.functions.rend() &&
+      last_listed < last_logged->first) {
+    node.gaps.push_back(
+        {"the end of the lspci listing",
+         {Error::Kind::absent, fmt::format("it stops before {}, which the log has", last_logged->first)}});
+    node.inventory = Inventory::partial;
+    return;
+  }
+  node.inventory_confirmed =
+      node.inventory_confirmed || (whole && last_logged != log.devices.functions.rend());
   if (node.inventory != Inventory::complete) {
     add_devices_named_in_events(node);
     node.inventory = whole ? Inventory::complete : node.inventory;

@@ -20,6 +20,14 @@ int lower_known(int a, int b) {
   return a == 0 || b == 0 ? a + b : std::min(a, b);
 }
 
+// Switches and RDMA NICs stay at the speed that they trained at. Other devices, and the switch on a GPU's own
+// card, may lower it to save power.
+bool idles_slowly(const Function& device) {
+  const bool on_card = device.is_bridge() && (device.vendor == k_vendor_amd_gpu ||
+                                              device.vendor == k_vendor_intel || device.device == 0x1470);
+  return on_card || !(device.is_bridge() || device.rdma);
+}
+
 Link join_ends(const Function* port, const Function& device) {
   const LinkEnd upper = port != nullptr ? port->link.value_or(LinkEnd{}) : LinkEnd{};
   const LinkEnd lower = device.link.value_or(LinkEnd{});
@@ -79,7 +87,9 @@ std::vector<Link> links_above(const Tree& tree, const Function& function, const 
       break;
     }
     if (!device->faces_down() && device->link) {
-      if (const Link link = join_ends(port, *device); link.width != 0) {
+      if (Link link = join_ends(port, *device); link.width != 0) {
+        link.achievable_generation =
+            link.generation == 0 || idles_slowly(*device) ? link.achievable_generation : link.generation;
         links.push_back(link);
       }
     }

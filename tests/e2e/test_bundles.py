@@ -173,6 +173,10 @@ PLANTED = {
     "pcie": "b8e924030047119a",
     "tag": "7XK9Q42",
     "bmc": "JMX20394LM",
+    "volume": "larch--07",
+    "guid": "b8cef60300112233",
+    "filer": "heron-nas",
+    "initiator": "com.example:01:4711",
 }
 
 
@@ -191,6 +195,8 @@ def test_redaction_leaves_no_identifier_and_the_same_findings(machine, tmp_path)
         log=[
             f"NVRM: GPU at PCI:0000:01:00: GPU-{p['uuid']}",
             f"NVRM: Xid (PCI:0000:01:00): 31, pid=7, name={p['user']}, in /home/{p['home']}/run",
+            f"EXT4-fs: mounted /dev/mapper/{p['volume']}--vg-root, node GUID 0x{p['guid']}",
+            f"nfs: server {p['filer']} not responding; login as iqn.2004-10.{p['initiator']}",
             f"usb 1-1: SerialNumber: {p['usb']}",
             f"nfs: server {p['host'].upper()} at [{p['ipv6']}]:2049, {p['ipv4']}:111, for {p['home']}",
             f"igb 0000:04:00.0 eth0: {p['mac'].upper()} on {p['dmi']}, SN {p['pcie']}",

@@ -5,6 +5,7 @@ import pytest
 from harness import check_text, run_json
 
 TWO = ["l40s", "l40s"]
+UNDECIDED = {"evidence-missing": "unknown"}
 OPTIONS = "/etc/modprobe.d/nvidia.conf"
 
 
@@ -46,6 +47,12 @@ def test_nvml_is_left_alone_when_the_module_is_not_loaded(machine):
         ({"devices": [{"model": "l40s", "gpu": {"hidden": True}}, "l40s"], "container": True}, {}),
         ({"devices": [{"model": "l40s", "gpu": {"uuid": "GPU-1"}}] * 2}, {"gpu-unlisted": "fail"}),
         ({"devices": TWO, "nvidia": {"library_version": "535.1.2"}}, {"driver-version": "fail"}),
+        (
+            {"devices": TWO, "nvidia": {"faults": {"nvmlDeviceGetBAR1MemoryInfo": 15}}},
+            {"gpu-unlisted": "fail"},
+        ),
+        ({"devices": TWO, "nvidia": {"faults": {"nvmlDeviceGetBAR1MemoryInfo": 999}}}, UNDECIDED),
+        ({"devices": TWO, "nvidia": {"faults": {"nvmlDeviceGetHandleByIndex": 4}}}, UNDECIDED),
         ({"devices": TWO, "nvidia": {"library": False}}, {"evidence-missing": "unknown"}),
         ({"devices": TWO, "nvidia": {"faults": {"nvmlInit": 999}}}, {"driver-error": "fail"}),
         ({"devices": TWO, "nvidia": {"faults": {"nvmlDeviceGetName": "crash"}}}, {"driver-error": "fail"}),
@@ -149,6 +156,7 @@ def test_a_key_without_0x_is_decimal(machine):
     assert "needs 0x" in findings[0]["summary"]
 
 
+TABLE = "| NVIDIA-SMI 575.51.03 |\n|   0  NVIDIA L40S   Off |   00000000:01:00.0 Off |   Off |\n"
 QUERY_GPU = """
 GPU 00000000:0{0}:00.0
     Product Name                          : NVIDIA H100 80GB HBM3
@@ -201,7 +209,7 @@ def test_the_matrix_the_list_and_the_links_join_an_lspci_listing(machine):
     text = server.lspci("-nnvvv") + links
     text += "$ nvidia-smi topo -m\n\tGPU0\tGPU1\tGPU2\tCPU Affinity\n"
     text += "GPU0\t X \tNV1\tPHB\t0-7\nGPU1\tNV1\t X \tPHB\t0-7\n"
-    text += "$ nvidia-smi topo -p2p w\n\tGPU0\tGPU1\tGPU2\nGPU0\tX\tOK\tTNS\n"
+    text += "$ nvidia-smi topo -p2p w\n\tGPU0\tGPU1\tGPU2\nGPU0\tX\tOK\tTNS\n$ exit\n"
     routes = run_json("topo", "--from", "-", stdin=text).json["routes"]
     assert [(route["nvlinks"], route["p2p"]["write"]) for route in routes[:2]] == [(1, "OK"), (0, "TNS")]
     assert check_text(text).one("nvlink-down")["subjects"] == ["0000:02:00.0"]
@@ -216,8 +224,47 @@ def test_the_matrix_the_list_and_the_links_join_an_lspci_listing(machine):
         ),
         ("NVIDIA-SMI has failed because it couldn't communicate with the NVIDIA driver.\n", "driver-error"),
         ("Unable to determine the device handle for GPU2: 0000:0F:00.0: Unknown Error\n", "gpu-unlisted"),
+        ("Unable to determine the device handle for gpu 0000:41:00.0: Unknown Error\n", "gpu-unlisted"),
+        (TABLE + "| ERR!  ERR! ERR!  ERR! / ERR! |  2MiB / 49140MiB | ERR! |\n", "gpu-unlisted"),
+        ("GPU 00000000:01:00.0\n    GPU Recovery Action : Reset\n", "gpu-unlisted"),
         ("No devices were found\n", "gpu-unlisted"),
     ],
 )
 def test_nvidia_smis_own_errors(text, finding):
     assert check_text(text).alarms() == {finding: "fail"}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Failed to initialize NVML: Insufficient Permissions\n",
+        "==============NVSMI LOG==============\nDriver Version : 550.54.15\n",
+        "\tGPU0\tGPU1\nGPU0\t X \tPHB\n",
+    ],
+)
+def test_output_that_shows_nothing_does_not_pass(text):
+    assert check_text(text).alarms() == UNDECIDED
+
+
+@pytest.mark.parametrize("text", [TABLE, "GPU 0: NVIDIA L40S (UUID: GPU-1)\n"])
+def test_a_list_that_may_be_cut_neither_passes_nor_fails(machine, text):
+    assert check_text(machine(devices=TWO).lspci("-nnvvv") + text).alarms("driver") == UNDECIDED
+
+
+def test_a_container_does_not_excuse_a_gpu_that_failed_to_start(machine):
+    log = ["NVRM: GPU 0000:01:00.0: RmInitAdapter failed! (0x25:0x65:1)"]
+    server = machine(devices=[{"model": "l40s", "gpu": {"hidden": True}}, "l40s"], container=True, log=log)
+    assert server.check().alarms()["gpu-unlisted"] == "fail"
+
+
+def test_the_last_recovery_action_stands(machine):
+    line = "NVRM: Xid (PCI:0000:01:00): 154, GPU recovery action changed from {} to {}"
+    states = "0x0 (None)", "0x1 (GPU Reset Required)"
+    log = ["NVRM: Xid (PCI:0000:01:00): 31, pid=1, x", line.format(*states)]
+    assert machine(devices=TWO, log=log).check().alarms() == {"xid": "fail"}
+    assert machine(devices=TWO, log=log + [line.format(*reversed(states))]).check().alarms() == {}
+
+
+def test_a_wrapped_log_is_noted(machine):
+    server = machine(devices=TWO, files={"/dev/kmsg": "6,981234,5,-;eth0: link up\n"})
+    assert server.check().one("evidence-missing")["severity"] == "info"

@@ -124,6 +124,8 @@ def test_every_log_format(prefix):
     [
         "May 06 17:46:08 box kernel: {}\n-- Boot 0123 --\n",
         "May 06 17:46:08 box kernel: [9000.1] {}\n",
+        "$ journalctl -k --boot=-1\nMay 06 17:46:08 box kernel: {}\n$ dmesg\n",
+        "$ grep Xid /var/log/kern.log.1\nMay 06 17:46:08 box kernel: {}\n$ dmesg\n",
         "[9000.1] {}\n[0.0] Linux version 6.8.0\n",
         "$ journalctl -k -b -1\nMay 06 17:46:08 box kernel: {}\n$ journalctl -k\n",
     ],
@@ -201,3 +203,21 @@ def test_a_cut_gzip_file_gives_its_first_part(paste):
     outcome = check_text(packed[: len(packed) * 2 // 3])
     assert outcome.code == 3 and outcome.json["gpus"]
     assert any("the gzip data stops early" in line for line in outcome.one("evidence-missing")["evidence"])
+
+
+def test_a_listing_cut_between_devices_loses_no_gpu(server):
+    listing = server.lspci("-nnvvv")
+    log = server.dmesg() + "[1.0] pci 0000:83:00.0: [10de:26b9] type 00 class 0x030200\n"
+    log += "[1.0] pci 0000:83:00.0: BAR 0 [mem 0xa0000000-0xa0ffffff]\n"
+    outcome = check_text(listing[: listing.index("\n80:00.0") + 1] + log)
+    assert (outcome.code, outcome.all("gpu-lost")) == (3, [])
+    assert "the end of the lspci listing" in outcome.one("evidence-missing")["summary"]
+
+
+def test_a_gpu_that_was_gone_when_the_driver_loaded():
+    outcome = check_text(
+        "[5.1] NVRM: The NVIDIA GPU 0000:01:00.0\n"
+        "      NVRM: (PCI ID: 10de:2684) installed in this system has\n"
+        "      NVRM: fallen off the bus and is not responding to commands.\n"
+    )
+    assert outcome.one("gpu-lost")["subjects"] == ["0000:01:00.0"]

@@ -77,6 +77,7 @@ def test_of_identical_drives_the_right_one_is_missing(machine, capture):
         ({"overrides": {"0000:02:00.0": {"acs": 0x1D}}}, "[0x001d, 0x0000]", "[0x001d, 0x001d]"),
         ({"overrides": {GPU: {"gpu": {"p2p": {"write": "GNS"}}}}}, "OK", "GNS"),
         ({"overrides": {GPU: {"gpu": {"vbios": "1.2"}}}}, "95.02.66.00.02", "1.2"),
+        ({"overrides": {"0000:02:00.0": {"link": {"target_speed": 1}}}}, "4", "1"),
         ({"iommu": "translated"}, "identity", "translated"),
     ],
 )

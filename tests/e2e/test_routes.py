@@ -188,3 +188,22 @@ def test_errors_are_read_at_the_port_too(machine, aer, severity):
     assert [(found["severity"], found["subjects"]) for found in findings] == (
         [(severity, ["0000:00:01.0"])] if severity else []
     )
+
+
+def test_a_switchs_uplink_does_not_idle_so_its_speed_counts(machine):
+    server = machine(devices=[{"model": "switch", "link": {"speed": 1}, "devices": ["l40s"]}, "l40s"])
+    assert server.check().alarms() == {"link-speed": "warn"}
+    assert server.json("route", "0", "1").json["narrowest_link"]["generation"] == 1
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "pcieport 0000:00:01.0: AER: Uncorrectable (Fatal) error message received from 0000:01:00.0",
+        "nvidia 0000:01:00.0: PCIe Bus Error: severity=Uncorrected (Non-Fatal), type=Transaction Layer",
+        "nvidia 0000:01:00.0: AER: aer_uncor_severity: 0x00062030",
+    ],
+)
+def test_errors_that_only_the_log_has(machine, line):
+    finding = machine(devices=["l40s"], log=[line]).check().one("aer-errors")
+    assert (finding["severity"], finding["subjects"]) == ("warn", ["0000:01:00.0"])

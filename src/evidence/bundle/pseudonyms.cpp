@@ -48,6 +48,11 @@ bool is_generic(std::string_view lower) {
                                         "iommu",
                                         "dmar",
                                         "nvrm",
+                                        "xid",
+                                        "aer",
+                                        "error",
+                                        "bridge",
+                                        "window",
                                         "bar",
                                         "mem",
                                         "bus",
@@ -136,6 +141,9 @@ void Pseudonyms::learn(std::string_view kind, std::string_view value) {
   if (std::none_of(from, to, [&](const auto& entry) { return entry.second.first == lower; })) {
     known.emplace(first, std::pair{lower, fmt::format("{}-{}", kind, digits_for(lower, 8))});
   }
+  if (kind == "host" && contains(value, "-") && !contains(value, "--")) {
+    learn("volume", replace_all(value, "-", "--")); // LVM's spelling of a volume group named after the host
+  }
   if (kind == "host" && contains(value, ".")) {
     learn(kind, before(value, "."));
     learn("domain", *after(value, "."));
@@ -151,7 +159,11 @@ void Pseudonyms::learn_from(std::string_view text) {
       {"asset tag", "serial"},     {"partuuid", "serial"},
       {"hostname set to", "host"}, {"set hostname to", "host"},
       {"hostname", "host"},        {"fqdn", "host"},
-      {"username", "user"}};
+      {"username", "user"},        {"adminname", "user"},
+      {"servername", "host"},      {"nfs: server", "host"},
+      {"macaddress", "serial"},    {"guid", "serial"},
+      {"wwn", "serial"},           {"wwpn", "serial"},
+      {"wwnn", "serial"},          {"sas_addr", "serial"}};
   const auto lower = to_lower(text);
   for (const auto& [label, kind] : labels) {
     for (auto at = lower.find(label); at != std::string::npos; at = lower.find(label, at + 1)) {
@@ -161,16 +173,25 @@ void Pseudonyms::learn_from(std::string_view text) {
       // in the value.
       const auto gap =
           rest.substr(0, value.empty() ? 0 : static_cast<std::size_t>(value.data() - rest.data()));
-      const bool marked = contains_any(gap, {":", "=", "<", ">"});
+      const bool marked = contains_any(gap, {":", "=", "<", ">"}) || contains(label, ":");
       const bool is_address = contains(rest.substr(gap.size() + value.size(), 1), ":");
       if (!is_address &&
-          (kind == "serial" ? std::ranges::any_of(value, is_digit) || gap.ends_with('"') : marked)) {
+          (kind == "serial" ? std::ranges::any_of(value, is_digit) || (marked && label != "serial")
+                            : marked)) {
         learn(kind, value);
       }
     }
   }
-  for (auto at = text.find("/home/"); at != std::string_view::npos; at = text.find("/home/", at + 1)) {
-    learn("user", Scanner(text.substr(at + 6)).take_while(is_name_character));
+  // Home folders, CIFS servers and iSCSI names.
+  for (const auto& [start, kind] : {std::pair<std::string_view, std::string_view>{"/home/", "user"},
+                                    {" \\\\", "host"},
+                                    {"mount //", "host"},
+                                    {"iqn.", "serial"}}) {
+    for (auto at = text.find(start); at != std::string_view::npos; at = text.find(start, at + 1)) {
+      learn(kind, Scanner(text.substr(at + start.size(), 256)).take_while([&](char c) {
+        return is_name_character(c) || (c == ':' && kind == "serial");
+      }));
+    }
   }
   for (std::size_t at = 0; at < text.size(); ++at) {
     if (const auto length =

@@ -4,6 +4,7 @@
 #include "base/units.hpp"
 #include "evidence/bundle/pseudonyms.hpp"
 #include "evidence/paths.hpp"
+#include "evidence/recorder.hpp"
 #include "pci/config_space.hpp"
 
 #include <algorithm>
@@ -14,20 +15,34 @@ namespace {
 
 constexpr const char* k_host_name = "/proc/sys/kernel/hostname";
 
+constexpr const char* k_accounts = "/etc/passwd";
+constexpr const char* k_secret_files[] = {"/etc/machine-id", "/sys/class/dmi/id/product_uuid"};
+
+Result<Evidence> read_private_files(const Root& root) {
+  Evidence files;
+  TRY(gather(root, files, {Duration(5000)}, AfterStall::stop, [](Recorder& recorder) {
+        recorder.file(k_accounts, 16 * k_mib);
+        for (const char* path : k_secret_files) {
+          recorder.file(path);
+        }
+      }).within("--redact"));
+  return files;
+}
+
 // Stays on the machine, so nobody can test a guess against a stand-in.
-std::string machine_secret(const Root& root) {
-  for (const char* path : {"/etc/machine-id", "/sys/class/dmi/id/product_uuid"}) {
-    if (const auto secret = root.read(path, 256); secret && trim(*secret).size() >= 32) {
-      return *secret;
+std::string machine_secret(const Evidence& private_files) {
+  for (const char* path : k_secret_files) {
+    if (auto secret = private_files.text(path); secret.size() >= 32) {
+      return secret;
     }
   }
   std::random_device random;
   return fmt::format("{} {} {} {}", random(), random(), random(), random());
 }
 
-void learn_users(const Root& root, Pseudonyms& pseudonyms) {
+void learn_users(const Evidence& private_files, Pseudonyms& pseudonyms) {
   constexpr std::uint64_t first_person = 1000;
-  const auto accounts = root.read("/etc/passwd", 16 * k_mib).value_or("");
+  const auto accounts = private_files.text(k_accounts);
   for (const auto line : split_lines(accounts)) {
     if (const auto fields = split(line, ':'); fields.size() > 2 && parse_decimal(fields[2]) >= first_person) {
       pseudonyms.learn("user", fields[0]);
@@ -108,9 +123,9 @@ Result<> check_scrubbable(const std::string& name, std::string_view content) {
   return {};
 }
 
-Pseudonyms learn_identifiers(const Bundle& bundle, const Root& root) {
-  Pseudonyms pseudonyms(machine_secret(root));
-  learn_users(root, pseudonyms);
+Pseudonyms learn_identifiers(const Bundle& bundle, const Evidence& private_files) {
+  Pseudonyms pseudonyms(machine_secret(private_files));
+  learn_users(private_files, pseudonyms);
   pseudonyms.learn("host", bundle.evidence.text(k_host_name));
   if (const auto owner = bundle.provenance.find("owner"); owner != bundle.provenance.end()) {
     pseudonyms.learn("user", owner->second);
@@ -147,7 +162,7 @@ Reading redact_reading(const std::string& path, const Reading& reading, Pseudony
 } // namespace
 
 Result<Bundle> redact(const Bundle& bundle, const Root& root) {
-  Pseudonyms pseudonyms = learn_identifiers(bundle, root);
+  Pseudonyms pseudonyms = learn_identifiers(bundle, TRY(read_private_files(root)));
   Bundle redacted{.simulated = bundle.simulated, .redacted = true};
   for (const auto& [name, content] : bundle.attachments) {
     TRY(check_scrubbable(name, content));

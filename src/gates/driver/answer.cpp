@@ -65,6 +65,13 @@ void check_answer(const Facts& facts, Findings& findings) {
     findings.push_back(
         unseen_finding("this boot's Xids", node.log.error(), "Run gpuvet as root on the host."));
   }
+  if (uses_nvidia && node.log && !node.log->has_start && node.source != Source::text) {
+    // The ring wraps on any machine that has been up for long, and the driver's present answer still decides.
+    findings.push_back(unseen_finding("the start of this boot's log, so earlier Xids may be gone",
+                                      {Error::Kind::absent, "the kernel's ring buffer has wrapped"},
+                                      "`journalctl -k -b | gpuvet check --from -` reads the whole boot."));
+    findings.back().severity = Severity::info;
+  }
   if (driver.version_mismatch || versions_differ(driver)) {
     findings.push_back(version_finding(driver));
     return;

@@ -66,6 +66,27 @@ void note_platform_casualties(const Facts& facts, const pci::Functions& usable, 
   }
 }
 
+bool is_out_of_reach(const DriverGpu& gpu) {
+  return gpu.error && gpu.error->kind == Error::Kind::failed;
+}
+
+// Why the driver's list can be neither trusted nor faulted.
+std::optional<Error> doubt_about_listing(const Node& node, const pci::Functions& usable) {
+  const auto& listed = node.driver.gpus;
+  for (const auto& [index, gpu] : listed) {
+    if (gpu.error && !is_out_of_reach(gpu)) {
+      return gpu.error;
+    }
+  }
+  const auto bound =
+      std::ranges::count_if(usable, [](const Function* gpu) { return gpu->driver == "nvidia"; });
+  if (node.driver.answer && !node.driver.lists_all && (listed.empty() || std::ssize(listed) < bound)) {
+    return Error{Error::Kind::not_collected,
+                 fmt::format("nvidia-smi's output shows {}, and may be cut", count_of(listed.size(), "GPU"))};
+  }
+  return std::nullopt;
+}
+
 } // namespace
 
 void check_bindings(const Facts& facts, Findings& findings) {
@@ -101,13 +122,19 @@ void check_listing(const Facts& facts, Findings& findings) {
   const Node& node = facts.node;
   const auto usable = expecting_driver(facts);
   const bool has_casualties = usable.size() + node.named_gpus.size() != node.gpus().size();
+  if (const auto doubt = doubt_about_listing(node, usable); doubt && !has_casualties) {
+    findings.push_back(
+        unseen_finding("all that the driver reports of its GPUs", *doubt,
+                       "Run gpuvet as root on the host, or give the whole output of `sudo nvidia-smi -q`."));
+  }
   pci::Functions missing;
   std::vector<std::string> evidence;
-  const bool all_placed = std::ranges::all_of(
-      node.driver.gpus, [](const auto& entry) { return entry.second.address || entry.second.error; });
+  const bool all_placed = std::ranges::all_of(node.driver.gpus, [](const auto& entry) {
+    return entry.second.address || is_out_of_reach(entry.second);
+  });
   for (const Function* gpu : usable) {
     const DriverGpu* known = node.driver.gpu_at(gpu->address);
-    if (known != nullptr ? known->error.has_value()
+    if (known != nullptr ? is_out_of_reach(*known)
                          : gpu->driver == "nvidia" && node.driver.lists_all && all_placed) {
       missing.push_back(gpu);
       evidence.push_back(
@@ -117,7 +144,7 @@ void check_listing(const Facts& facts, Findings& findings) {
   }
   std::set<std::string> uuids;
   for (const auto& [index, gpu] : node.driver.gpus) {
-    if (gpu.error && !gpu.address && !has_casualties) {
+    if (is_out_of_reach(gpu) && !gpu.address && !has_casualties) {
       evidence.push_back(fmt::format("the driver's GPU {}: {}", index, gpu.error->message));
     } else if (gpu.address && node.tree.find(*gpu.address) == nullptr) {
       evidence.push_back(
@@ -133,11 +160,13 @@ void check_listing(const Facts& facts, Findings& findings) {
     return;
   }
   const bool has_errors =
-      std::ranges::any_of(node.driver.gpus, [](const auto& entry) { return entry.second.error.has_value(); });
-  const bool by_container = node.host.in_container && !has_errors && !node.driver.gpus.empty();
+      std::ranges::any_of(node.driver.gpus, [](const auto& entry) { return is_out_of_reach(entry.second); });
+  const std::size_t without_log = evidence.size();
   for (const Function* gpu : missing) {
     append(evidence, log_evidence(node, LogEvent::Kind::driver_error, gpu->address, 1));
   }
+  const bool by_container =
+      node.host.in_container && !has_errors && !node.driver.gpus.empty() && evidence.size() == without_log;
   findings.push_back(
       {.id = "gpu-unlisted",
        .severity = by_container ? Severity::info : Severity::fail,

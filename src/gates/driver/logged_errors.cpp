@@ -5,7 +5,9 @@
 namespace gpuvet::driver {
 namespace {
 
-enum class Origin { application, bus, memory, firmware, nvlink, other };
+enum class Origin { application, bus, memory, firmware, nvlink, recovery, other };
+
+constexpr int k_xid_recovery = 154;
 
 struct XidKind {
   int number;
@@ -38,7 +40,7 @@ constexpr XidKind k_xid_kinds[] = {
     {155, Origin::nvlink, false, "NVLink error"},
     {121, Origin::nvlink, false, "C2C error"},
     {173, Origin::nvlink, false, "C2C error"},
-    {154, Origin::other, false, "recovery action changed"},
+    {k_xid_recovery, Origin::recovery, true, "recovery needed"},
 };
 
 XidKind kind_of_xid(int number) {
@@ -60,6 +62,7 @@ Interpretation reading_of(Origin origin) {
       {"from the GPU's firmware",
        "Reset the GPU or power the machine off and on. Remove forced P2P keys, and try another driver."},
       {"from NVLink", "Reset the GPUs. If it recurs, reseat the bridge, or have the board examined."},
+      {"in which the driver asks for a reset or a reboot", "Do what the quoted line says."},
       {"of another kind", "Look the number up in NVIDIA's Xid catalogue."}};
   return readings[static_cast<std::size_t>(origin)];
 }
@@ -103,11 +106,20 @@ bool concerns_lost_gpu(const Node& node, const LogEvent& event, const pci::Funct
 } // namespace
 
 void check_xids(const Facts& facts, Findings& findings) {
-  constexpr int accompanying = 154;
+  const auto xids = facts.node.events(LogEvent::Kind::xid);
+  // "GPU recovery action changed from 0x0 (None) to 0x2 (Node Reboot Required)": only a GPU's last one
+  // stands.
+  std::map<std::optional<pci::Address>, const LogEvent*> last_recovery;
+  for (const LogEvent* event : xids) {
+    if (event->number == k_xid_recovery) {
+      last_recovery[event->device] = event;
+    }
+  }
   std::map<Origin, XidGroup> groups;
-  for (const LogEvent* event : facts.node.events(LogEvent::Kind::xid)) {
-    if (concerns_lost_gpu(facts.node, *event, facts.gpus) ||
-        (event->number == accompanying && !groups.empty())) {
+  for (const LogEvent* event : xids) {
+    const bool is_settled = event->number == k_xid_recovery &&
+                            (last_recovery[event->device] != event || event->line.ends_with("(None)"));
+    if (concerns_lost_gpu(facts.node, *event, facts.gpus) || is_settled) {
       continue;
     }
     XidGroup& group = groups[kind_of_xid(event->number).origin];

@@ -35,7 +35,7 @@ constexpr Topic k_driver_topics[] = {
     {"xid", "The driver logged an Xid", "An Xid is NVIDIA's number for an error on a GPU.",
      "Only this boot counts. Application errors (13, 31, 43, 45) are notes. Those that leave the GPU needing "
      "a reset (48, 64, "
-     "74, 95, 119, 120, 140, 167) fail, and other bus, memory and NVLink errors are warnings. Xid 79 is "
+     "74, 95, 119, 120, 140, 154, 167) fail, and other bus, memory and NVLink errors are warnings. Xid 79 is "
      "`gpu-lost`.",
      "The advice depends on the origin. The log cannot show a later reset: reboot, or waive the finding in a "
      "profile."},

@@ -106,10 +106,12 @@ void check_link_widths(const Facts& facts, Findings& findings) {
   }
 }
 
-// The present speed is no evidence, because an idle GPU drops to Gen1. Only settings that hold it down are.
+// A GPU's present speed is no evidence, because it drops to Gen1 when idle. Only settings that hold it down
+// are.
 void check_link_speeds(const Facts& facts, Findings& findings) {
   const pci::Tree& tree = facts.node.tree;
   NarrowPaths pinned;
+  NarrowPaths slow;
   NarrowPaths capped;
   for (const Function* device : facts.is_guest() ? pci::Functions{} : devices_with_paths(facts)) {
     for (const Link& link : pci::links_above(tree, *device)) {
@@ -120,6 +122,10 @@ void check_link_speeds(const Facts& facts, Findings& findings) {
           (is_held(link.device) || (link.port && is_held(*link.port)))) {
         pinned.add(device, fmt::format("{}: Gen{} of Gen{}, with SpeedDis set in Link Control 2",
                                        link_ends(link), link.generation, link.achievable_generation));
+      } else if (link.both_ends_known && link.achievable_generation < link.capable_generation &&
+                 tree.find(*link.port)->link->target_generation != link.achievable_generation) {
+        slow.add(device, fmt::format("{}: Gen{}, though both ends can do Gen{}", link_ends(link),
+                                     link.generation, link.capable_generation));
       } else if (link.both_ends_known && link.achievable_generation < link.capable_generation) {
         capped.add(device, fmt::format("{}: the target speed is Gen{}, though both ends can do Gen{}",
                                        link_ends(link), link.achievable_generation, link.capable_generation));
@@ -137,6 +143,17 @@ void check_link_speeds(const Facts& facts, Findings& findings) {
          .evidence = pinned.evidence,
          .advice = "Check the speed under load. If it stays low, find the rule or script that sets bit 5 "
                    "of Link Control 2, and let it run only once the link is at full speed."});
+  }
+  if (!slow.devices.empty()) {
+    findings.push_back(
+        {.id = "link-speed",
+         .subjects = pci::addresses_of(slow.devices),
+         .summary = fmt::format("A switch's or NIC's link on the way to {} trained below its speed.",
+                                facts.names(slow.devices)),
+         .expected = "the speed that both ends can do",
+         .observed = "a lower speed, on a link that does not slow down when idle",
+         .evidence = slow.evidence,
+         .advice = "Reseat the card, riser or cable, and power the machine off and on."});
   }
   if (!capped.devices.empty()) {
     findings.push_back(

@@ -112,11 +112,11 @@ constexpr Topic k_platform_topics[] = {
      "Check under load. Then reseat the card and riser, and check the slot's bifurcation. A slot's wiring "
      "cannot be "
      "changed: use another."},
-    {"link-speed", "A setting holds a link's speed down",
+    {"link-speed", "A link is slower than it could be",
      "The link cannot reach the speed that both its ends support.",
-     "An idle GPU drops to 2.5 GT/s, so speed alone is never an alarm. A slow link with autonomous speed "
-     "changes "
-     "disabled is a warning; a port with a lower target speed is a note.",
+     "An idle GPU drops to 2.5 GT/s, so its speed alone is never an alarm. A switch's or RDMA NIC's link "
+     "that trained low is a warning, as is a slow link with autonomous speed changes disabled. A port with a "
+     "lower target speed is a note.",
      "Find what sets SpeedDis or the target speed: the firmware's slot speed, a udev rule or a tuning "
      "script."},
     {"aer-errors", "PCIe errors were recorded",

@@ -20,6 +20,30 @@ std::vector<std::uint64_t> numbers_at(const Evidence& evidence, const std::strin
   return numbers;
 }
 
+// `failed` when the GPU is out of reach. Any other kind leaves it undecided.
+std::optional<Error> worst_error_of(const Evidence& evidence, const std::string& folder) {
+  std::optional<Error> doubt;
+  for (auto at = evidence.entries().lower_bound(folder);
+       at != evidence.entries().end() && at->first.starts_with(folder); ++at) {
+    const auto& [key, reading] = *at;
+    if (!reading.is(Error::Kind::failed) && !reading.is(Error::Kind::denied)) {
+      continue;
+    }
+    const auto name = std::string_view(key).substr(folder.size());
+    const auto status = static_cast<nvml::Status>(reading.error().code);
+    const bool identifies = name == "handle" || name == "address" || name == "uuid";
+    if (status == nvml::Status::gpu_lost || status == nvml::Status::reset_required ||
+        (identifies && reading.is(Error::Kind::failed))) {
+      return reading.error();
+    }
+    if (!doubt && (identifies || (status == nvml::Status::unknown &&
+                                  contains_any(name, {"memory", "bar1", "fabric", "active"})))) {
+      doubt = Error{Error::Kind::denied, reading.error().message};
+    }
+  }
+  return doubt;
+}
+
 DriverGpu decode_driver_gpu(const Evidence& evidence, const std::string& folder) {
   DriverGpu gpu{.address = pci::parse_address(evidence.text(folder + "address")),
                 .uuid = evidence.text(folder + "uuid"),
@@ -28,12 +52,7 @@ DriverGpu decode_driver_gpu(const Evidence& evidence, const std::string& folder)
                 .vbios = evidence.text(folder + "vbios"),
                 .memory = evidence.decimal(folder + "memory"),
                 .replays = evidence.decimal(folder + "replays")};
-  for (const char* essential : {"handle", "address", "uuid"}) {
-    const auto& reading = evidence.get(folder + essential);
-    if (!gpu.error && (reading.is(Error::Kind::failed) || reading.is(Error::Kind::denied))) {
-      gpu.error = reading.error();
-    }
-  }
+  gpu.error = worst_error_of(evidence, folder);
   if (const auto bar1 = numbers_at(evidence, folder + "bar1"); bar1.size() == 3) {
     gpu.bar1 = Bar1Usage{bar1[0], bar1[1], bar1[2]};
   }

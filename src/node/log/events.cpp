@@ -86,7 +86,15 @@ void read_device_event(const DeviceMessage& message, KernelLog& log) {
   };
   if (const auto severity = after(text, "PCIe Bus Error: severity=")) {
     add(severity->starts_with("Uncorrect") ? Kind::aer_uncorrectable : Kind::aer_correctable);
-  } else if (contains(text, "containment event")) {
+  } else if (contains(text, "AER: ") && contains(text, "Uncorrect") && contains(text, " received")) {
+    // The root port reports it, and names the source last.
+    const auto source = pci::parse_address(text.substr(text.rfind(' ') + 1));
+    log.events.push_back(
+        {Kind::aer_uncorrectable, source.value_or(message.address), std::string(message.whole)});
+  } else if (contains(text,
+                      "aer_status: ")) { // From the firmware. A later line tells if it was uncorrectable.
+    add(Kind::aer_correctable);
+  } else if (contains_any(text, {"containment event", "aer_uncor_severity"})) {
     add(Kind::aer_uncorrectable);
   } else if (contains(text, "available PCIe bandwidth, limited by")) {
     read_link_limit(message, log);
@@ -102,6 +110,15 @@ void read_device_event(const DeviceMessage& message, KernelLog& log) {
     add(Kind::sriov_no_answer);
   } else if (contains(text, "IO_PAGE_FAULT")) {
     read_iommu_fault(message.whole, message.address, log);
+  }
+}
+
+void read_probe_failure(std::string_view first_line, std::string_view last_line, KernelLog& log) {
+  const auto device = nvidia_address(first_line);
+  if (device && first_line.starts_with("NVRM: The NVIDIA GPU ") &&
+      last_line.starts_with("NVRM: fallen off the bus")) {
+    log.events.push_back(
+        {Kind::fell_off_bus, device, fmt::format("{} ... {}", first_line, *after(last_line, "NVRM: "))});
   }
 }
 

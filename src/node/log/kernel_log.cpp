@@ -60,7 +60,8 @@ std::vector<const LogEvent*> KernelLog::of_kind(LogEvent::Kind kind) const {
 KernelLog decode_kernel_log(const std::vector<std::string_view>& messages) {
   KernelLog log;
   Enumeration enumeration(log);
-  for (const auto message : messages) {
+  for (std::size_t i = 0; i < messages.size(); ++i) {
+    const auto message = messages[i];
     if (message.starts_with("pci_bus ")) {
       enumeration.read_bus_message(message);
     } else if (const auto about = split_device_message(message)) {
@@ -69,6 +70,9 @@ KernelLog decode_kernel_log(const std::vector<std::string_view>& messages) {
     } else {
       read_host_facts(message, log);
       read_event(message, log);
+      if (i >= 2 && message.starts_with("NVRM: ")) {
+        read_probe_failure(messages[i - 2], message, log);
+      }
     }
   }
   enumeration.finish();

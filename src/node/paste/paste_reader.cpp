@@ -4,6 +4,7 @@
 #include "node/driver/decode_driver.hpp"
 
 #include <algorithm>
+#include <array>
 
 namespace gpuvet {
 namespace {
@@ -33,8 +34,11 @@ std::optional<std::string_view> command_in(std::string_view line) {
 }
 
 bool names_earlier_boot(std::string_view command) {
-  const auto boot = after(command, "-b -") ? after(command, "-b -") : after(command, "-b-");
-  return contains(command, "journalctl") && boot && Scanner(*boot).decimal() > 0U;
+  const auto counts_back = [&](std::string_view option) { return decimal_after(command, option) > 0U; };
+  return (contains(command, "journalctl") &&
+          std::ranges::any_of(std::array{"b -", "b-", "--boot=-", "--boot -"}, counts_back)) ||
+         contains_any(command,
+                      {"kern.log.", "syslog.", "messages-", "messages.", "/dmesg."}); // rotated files
 }
 
 bool is_machine_file(std::string_view path) {

@@ -32,6 +32,12 @@ void store_device_id(std::string_view value, DriverGpu& gpu) {
   }
 }
 
+void store_recovery_need(std::string_view value, DriverGpu& gpu) {
+  if (value == "Yes" || contains_any(value, {"Reset", "Reboot"})) {
+    gpu.error = Error{Error::Kind::failed, "the driver says that it needs a reset or a reboot"};
+  }
+}
+
 // "16x"; without the x, the line was cut.
 int lanes_in(std::string_view value) {
   return value.ends_with('x') ? Scanner(value).decimal<std::uint8_t>().value_or(0) : 0;
@@ -69,6 +75,8 @@ constexpr SmiField k_smi_fields[] = {
      [](auto value, auto& gpu) { bar1_of(gpu).used = mebibytes_in(value); }},
     {"BAR1 Memory Usage/Free", "bar1_memory_usage/free",
      [](auto value, auto& gpu) { bar1_of(gpu).free = mebibytes_in(value); }},
+    {"GPU Recovery Action", "gpu_recovery_action", store_recovery_need},
+    {"GPU Reset Status/Reset Required", "gpu_reset_status/reset_required", store_recovery_need},
     {"Fabric/State", "fabric/state", store_fabric_state},
     {"Fabric/Status", "fabric/status",
      [](auto value, auto& gpu) {
@@ -81,7 +89,9 @@ constexpr SmiField k_smi_fields[] = {
 } // namespace
 
 void read_smi_field(std::string_view path, std::string_view value, DriverGpu& gpu) {
-  if (contains_any(value, {"GPU is lost", "GPU requires reset"})) {
+  const bool is_essential = path == "Product Name" || path == "FB Memory Usage/Total";
+  if (contains_any(value, {"GPU is lost", "GPU requires reset"}) ||
+      (is_essential && contains(value, "Unknown Error"))) {
     gpu.error = Error{Error::Kind::failed, fmt::format("{}: {}", path, value)};
   }
   if (value.empty() || value == "N/A" ||

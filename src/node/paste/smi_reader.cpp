@@ -63,14 +63,18 @@ void SmiReader::end_report() {
 bool SmiReader::read_failure(std::string_view line) {
   Scanner scanner(line);
   if (scanner.skip("NVIDIA-SMI has failed") || scanner.skip("Failed to initialize NVML")) {
-    m_driver.answer = failure(Error::Kind::failed, "{}", before(line, ". Make sure"));
+    m_driver.answer =
+        failure(contains_any(line, {"Insufficient Permissions", "access blocked"}) ? Error::Kind::denied
+                                                                                   : Error::Kind::failed,
+                "{}", before(line, ". Make sure"));
     m_driver.version_mismatch = contains(line, "version mismatch");
   } else if (scanner.skip("NVML library version: ")) {
     m_driver.library_version = scanner.rest();
   } else if (scanner.skip("No devices were found")) {
     m_driver.answer = {};
     m_driver.lists_all = true;
-  } else if (scanner.skip("Unable to determine the device handle for GPU")) {
+  } else if (scanner.skip("Unable to determine the device handle for ")) {
+    std::ignore = scanner.skip("GPU") || scanner.skip("gpu");
     // "...for GPU0000:0F:00.0: Unknown Error", "...for GPU 0000:..." or "...for GPU2: 0000:..."
     scanner.skip(" ");
     auto address = pci::scan_address(scanner);
@@ -107,7 +111,7 @@ bool SmiReader::read_gpu_title(std::string_view line) {
   DriverGpu& gpu = m_driver.gpus[*index];
   gpu.name = before(scanner.rest(), " (UUID: ");
   gpu.uuid = before(*after(line, " (UUID: "), ")");
-  m_linked_gpu = *index;
+  m_current_gpu = *index;
   m_form = Form::links;
   return true;
 }
@@ -117,11 +121,11 @@ bool SmiReader::read_link_line(std::string_view line) {
   Scanner scanner(line);
   const auto link = scanner.skip("Link ") ? scanner.decimal<std::uint8_t>() : std::nullopt;
   if (link && (line.ends_with(" GB/s") || line.ends_with("<inactive>"))) {
-    m_links[m_linked_gpu][*link] = !line.ends_with("<inactive>");
+    m_links[m_current_gpu][*link] = !line.ends_with("<inactive>");
   } else if (contains(line, "all links are inActive")) {
-    m_links[m_linked_gpu];
+    m_links[m_current_gpu];
   } else if (line.starts_with("MIG ")) {
-    m_driver.gpus[m_linked_gpu].mig_enabled = true;
+    m_driver.gpus[m_current_gpu].mig_enabled = true;
   } else {
     return link.has_value();
   }
@@ -131,6 +135,10 @@ bool SmiReader::read_link_line(std::string_view line) {
 // "|   0  NVIDIA RTX 6000 Ada Gene...    Off |   00000000:01:00.0 Off | ..."
 bool SmiReader::read_table_line(std::string_view line) {
   const auto cells = split(line, '|');
+  // The list of processes follows the last GPU.
+  if (contains(line, "| Processes:")) {
+    m_driver.lists_all = m_driver.lists_all || !contains_any(m_command, {" -i", "--id", "grep"});
+  }
   if (cells.size() < 4) {
     return line.starts_with('|') || line.starts_with('+');
   }
@@ -142,7 +150,11 @@ bool SmiReader::read_table_line(std::string_view line) {
     const auto name = trim(first.rest());
     gpu.address = address;
     gpu.name = gpu.name.empty() ? trim(name.substr(0, name.rfind(' '))) : gpu.name;
-    m_driver.lists_all = m_driver.lists_all || !contains_any(m_command, {" -i", "--id", "head", "grep"});
+    m_current_gpu = *index;
+  }
+  // One ERR! is a fan or a sensor. Several are the GPU.
+  if (contains(after(line, "ERR!").value_or(""), "ERR!") && m_driver.gpus.contains(m_current_gpu)) {
+    m_driver.gpus[m_current_gpu].error = Error{Error::Kind::failed, "nvidia-smi shows ERR! for its readings"};
   }
   return true;
 }
@@ -160,12 +172,17 @@ bool SmiReader::read_matrix_line(std::string_view line) {
     m_form = Form::matrix;
     m_matrix_columns = static_cast<std::size_t>(
         std::ranges::count_if(words, [](auto word) { return matrix_gpu(word).has_value(); }));
+    for (int index = 0; std::cmp_less(index, m_matrix_columns); ++index) {
+      m_driver.gpus[index];
+    }
+    m_matrix_rows = 0;
     return true;
   }
   if (m_form != Form::matrix || words.size() <= m_matrix_columns) {
     return false;
   }
-  m_driver.gpus[*from];
+
+  ++m_matrix_rows;
   const auto asked = Scanner(after(m_command, "-p2p").value_or("r")).word();
   for (int to = 0; std::cmp_less(to, m_matrix_columns); ++to) {
     const auto cell = words[static_cast<std::size_t>(to) + 1];
@@ -224,8 +241,9 @@ void SmiReader::start_command(std::string_view command) {
 
 bool SmiReader::end_text() {
   // One GPU of several is what -i prints.
-  const bool cut = m_form == Form::xml || (m_form == Form::query && m_attached > m_report.size() &&
-                                           (m_report.size() != 1 || !m_report.front().bar1));
+  const bool cut = m_form == Form::xml || (m_form == Form::matrix && m_matrix_rows < m_matrix_columns) ||
+                   (m_form == Form::query && m_attached > m_report.size() &&
+                    (m_report.size() != 1 || !m_report.front().bar1));
   start_command({});
   m_command.clear();
   return cut;

@@ -46,7 +46,8 @@ private:
   std::string m_xml;
 
   std::size_t m_matrix_columns = 0;
-  int m_linked_gpu = 0;
+  std::size_t m_matrix_rows = 0;
+  int m_current_gpu = 0;
   std::map<int, std::map<int, bool>> m_links;
 };
 
