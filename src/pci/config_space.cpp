@@ -12,9 +12,9 @@ namespace {
 constexpr std::size_t k_row_length = 16;
 
 constexpr auto k_hex_values = [] {
-  std::array<std::int8_t, 256> values{};
+  std::array<std::int16_t, 256> values{};
   for (std::size_t c = 0; c < values.size(); ++c) {
-    values[c] = static_cast<std::int8_t>(hex_value(static_cast<char>(c)));
+    values[c] = static_cast<std::int16_t>(hex_value(static_cast<char>(c)));
   }
   return values;
 }();
@@ -76,9 +76,10 @@ bool ConfigSpace::add_row(std::string_view line) {
   for (; at != end && digit(*at) >= 0 && at - line.data() < 3; ++at) {
     offset = offset * 16 + static_cast<std::size_t>(digit(*at));
   }
-  if (at - line.data() < 2 || at == end || *at++ != ':') {
+  if (at - line.data() < 2 || at == end || *at != ':') {
     return false;
   }
+  ++at;
   std::array<char, k_row_length> bytes{};
   std::size_t count = 0;
   for (; end - at >= 3 && count < bytes.size(); at += 3) {

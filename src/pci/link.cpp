@@ -61,11 +61,9 @@ double payload_ceiling(int generation, int width, int payload) {
 }
 
 const Function& card_edge(const Tree& tree, const Function& function) {
-  if (function.role != Role::gpu ||
-      (function.vendor != k_vendor_amd_gpu && function.vendor != k_vendor_intel)) {
-    return function;
-  }
-  const auto above = tree.ancestors(function);
+  const bool may_have_switch = function.role == Role::gpu &&
+                               (function.vendor == k_vendor_amd_gpu || function.vendor == k_vendor_intel);
+  const auto above = may_have_switch ? tree.ancestors(function) : Functions{};
   // The first Vega cards give their switch AMD's processor vendor id.
   const auto is_on_card = [&](const Function& bridge, PortType type) {
     const bool is_vega =

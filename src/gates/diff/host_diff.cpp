@@ -60,18 +60,18 @@ std::optional<Settings> root_windows_of(const Node& node) {
 
 // Nothing for what healthy boots log too, or what other differences already show.
 std::optional<Difference::Weight> weight_of_event(const LogEvent& event) {
-  using Kind = LogEvent::Kind;
+  using Event = LogEvent::Kind;
   switch (event.kind) {
-  case Kind::bar_failed:
-  case Kind::vf_bar_failed:
-  case Kind::link_limited:
-  case Kind::acs_override:
-  case Kind::bad_parameter: return std::nullopt;
-  case Kind::fell_off_bus:
-  case Kind::inaccessible:
-  case Kind::aer_uncorrectable:
-  case Kind::iommu_fault:
-  case Kind::xid: return Difference::Weight::high;
+  case Event::bar_failed:
+  case Event::vf_bar_failed:
+  case Event::link_limited:
+  case Event::acs_override:
+  case Event::bad_parameter: return std::nullopt;
+  case Event::fell_off_bus:
+  case Event::inaccessible:
+  case Event::aer_uncorrectable:
+  case Event::iommu_fault:
+  case Event::xid: return Difference::Weight::high;
   default: return Difference::Weight::medium;
   }
 }

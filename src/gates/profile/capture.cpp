@@ -127,7 +127,7 @@ Profile capture_profile(const Node& node, bool pinned) {
     }
   }
   if (node.driver.lists_all && std::ranges::none_of(node.driver.gpus, [](const auto& entry) {
-        return entry.second.mig_enabled == true;
+        return entry.second.mig_enabled.value_or(false);
       })) {
     profile.cuda_devices = static_cast<int>(node.driver.gpus.size());
   }

@@ -49,7 +49,7 @@ Result<std::map<std::string, std::string>> text_mapping(const Yaml* section,
 }
 
 Result<std::string> one_of(const Yaml& value, const std::vector<std::string>& words) {
-  const auto word = to_lower(TRY(value.text()));
+  auto word = to_lower(TRY(value.text()));
   if (std::ranges::count(words, word) == 0) {
     return value.error(fmt::format("expected one of {}, found '{}'", join(words, ", "), word));
   }

@@ -40,6 +40,7 @@ std::string device_yaml(const ProfileDevice& device) {
     link.push_back(fmt::format("bars: {{{}}}", join(bars, ", ")));
   }
   std::vector<std::string> identity;
+  identity.reserve(placement.identity.size());
   for (const auto& [kind, value] : placement.identity) {
     identity.push_back(fmt::format("{}: {}", kind, yaml_string(value)));
   }
