@@ -1,9 +1,101 @@
 #include "change/mig/kinds.hpp"
 
+#include "change/draft.hpp"
+#include "change/holders.hpp"
+#include "change/mig/steps.hpp"
+#include "mig/solver.hpp"
+#include "node/mig_layout.hpp"
+
 namespace gpuvet::change {
+namespace {
+
+void plan_mig_mode(const MigGpu& gpu, const pci::Function& function, bool enabled, Draft& draft) {
+  if (gpu.mode->current == enabled && gpu.mode->pending == enabled) {
+    return;
+  }
+  for (Step& step : mode_steps(uuid_target(function, gpu.uuid), *gpu.mode, enabled, draft.options.reset)) {
+    draft.add(enabled ? Phase::populate : Phase::release, std::move(step));
+  }
+  if (gpu.mode->current == enabled || draft.options.reset) {
+    return;
+  }
+  if (const auto holders = holders_of(draft.node, function); !holders.empty()) {
+    draft.note(fmt::format(
+        "The new mode of {} may stay pending, since {}. If it does, stop them and apply this again.",
+        draft.node.label(function), join_some(holders, 8)));
+  }
+  if (draft.node.host.role == HostRole::guest) {
+    draft.note("In a virtual machine, the new mode of an A100 or A30 stays pending until the guest reboots.");
+  }
+}
+
+// What a layout that cannot be had is told with.
+Error refusal_of_layout(Error error, const std::string& gpu, const mig::Entry& entry) {
+  error.message = error.kind == Error::Kind::failed
+                      ? fmt::format("{}{} does not fit on {}: {}", entry.place, describe(*entry.instances),
+                                    gpu, error.message)
+                      : fmt::format("{} (on {})", error.message, gpu);
+  return error;
+}
+
+Result<> plan_mig_gpu(const MigGpu& gpu, const mig::Entry& entry, Draft& draft) {
+  const auto label = label_of(draft.node, gpu);
+  const pci::Function* function = draft.node.tree.find(gpu.address);
+  if (function == nullptr) {
+    return invalid("{}{} is not among the machine's PCI devices", entry.place, label);
+  }
+  const Target target = uuid_target(*function, gpu.uuid);
+  mig::Entry kept{{gpu.uuid}, entry.enabled, entry.enabled ? entry.instances : mig::Requests{}};
+
+  std::vector<mig::Edit> edits;
+  mig::Profiles profiles;
+  if (kept.instances && (gpu.enabled() || !kept.instances->empty())) {
+    profiles = TRY(profiles_of(gpu).within(entry.place + label));
+    const auto present = TRY(layout_of(gpu).within(entry.place + label));
+    const auto solution = mig::solve(profiles, present, *kept.instances);
+    if (!solution) {
+      return Failure(refusal_of_layout(solution.error(), label, entry));
+    }
+    // What is in the way has steps like the rest, and their guard refuses them.
+    edits = mig::edits_between(present, solution->layout);
+    kept.instances = mig::pinned_requests(solution->layout);
+  }
+  const auto add_edits = [&](bool destroying) {
+    for (const mig::Edit& edit : edits) {
+      if (edit.destroys() == destroying) {
+        const int start = edit.before ? edit.before->start : edit.after->start;
+        draft.add(
+            destroying ? Phase::release : Phase::populate,
+            slot_step(target, slot_of(profiles, edit.before, start), slot_of(profiles, edit.after, start)));
+      }
+    }
+  };
+  add_edits(true);
+  plan_mig_mode(gpu, *function, entry.enabled, draft);
+  add_edits(false);
+  draft.keep("mig", gpu.uuid, mig::entry_json(kept), {target});
+  return {};
+}
+
+Result<> plan_mig(const Yaml& section, Draft& draft) {
+  return plan_mig_section(TRY(mig::parse_section(section)), draft);
+}
+
+Json mig_state(const Node& node) {
+  return mig::section_json(present_mig_section(node, MigStarts::pinned));
+}
+
+} // namespace
+
+Result<> plan_mig_section(const mig::Section& section, Draft& draft) {
+  for (const auto& [gpu, entry] : TRY(assign_mig_entries(draft.node, section))) {
+    TRY(plan_mig_gpu(*gpu, *entry, draft));
+  }
+  return {};
+}
 
 std::vector<Kind> mig_kinds() {
-  return {};
+  return {{"mig", plan_mig, mig_state, mig_step_kinds()}};
 }
 
 } // namespace gpuvet::change
