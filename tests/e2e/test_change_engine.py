@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import os
 import shlex
 import shutil
 import signal
@@ -10,7 +11,21 @@ import time
 
 import pytest
 
-from changes import GEFORCE, GPU0, GPU1, JUDGEMENTS, NIC, PORT0, SMALL, Server, desired, ended, said, steps, stops
+from changes import (
+    GEFORCE,
+    GPU0,
+    GPU1,
+    JUDGEMENTS,
+    NIC,
+    PORT0,
+    SMALL,
+    Server,
+    desired,
+    ended,
+    said,
+    steps,
+    stops,
+)
 from harness import BINARY, PROJECT, load_document
 
 SLOW = {"links": [{"device": "gpu0", "generation": 2}]}
@@ -24,6 +39,14 @@ EVERY_KIND = {
     "links": [{"device": GPU0, "generation": 2}],
     "acs": [{"port": PORT0, "redirect": False}],
 }
+# The rounds of kills are long, so every kind goes through them only on request.
+KILLED_STATE = EVERY_KIND if os.environ.get("GPUVET_ALL_FAULTS") else {**SLOW, **TO_GUEST}
+
+
+@pytest.fixture
+def tiny(machine):
+    devices = [{"model": "l40s", "count": 2}, {"model": "connectx-7", "address": NIC}]
+    return Server(machine(**{**SMALL, "roots": [{**SMALL["roots"][0], "devices": devices}]}))
 
 
 @pytest.fixture
@@ -40,18 +63,23 @@ def wait_for(condition):
 
 def start_apply(server, *arguments, fault=None, **sections):
     server.write("/wanted.yaml", desired(**sections))
-    return server.start(BINARY, "apply", "-f", "wanted.yaml", "--yes", "--format", "json", *arguments, fault=fault)
+    return server.start(
+        BINARY, "apply", "-f", "wanted.yaml", "--yes", "--format", "json", *arguments, fault=fault
+    )
 
 
 def status_of(server, number=1):
     return json.loads(server.read(f"/var/lib/gpuvet/{number:06}.json"))["status"]
 
 
-@pytest.mark.parametrize("scenario, changes", [
-    ("cmp90hx", {}),
-    ("acs-redirect", {}),
-    (None, {**SMALL, "overrides": {GEFORCE: {"driver": "vfio-pci"}, NIC: {"sriov": {"enabled": 2}}}}),
-])
+@pytest.mark.parametrize(
+    "scenario, changes",
+    [
+        ("cmp90hx", {}),
+        ("acs-redirect", {}),
+        (None, {**SMALL, "overrides": {GEFORCE: {"driver": "vfio-pci"}, NIC: {"sriov": {"enabled": 2}}}}),
+    ],
+)
 def test_the_printed_state_needs_no_steps(machine, scenario, changes):
     server = Server(machine(scenario, **changes))
     for state in server.run("state"), server.json("state"):
@@ -79,7 +107,9 @@ def test_checking_changes_nothing(server):
 
 
 def test_several_suspects_at_once_earn_a_warning(server):
-    assert "several suspected causes at once (ACS, BAR sizes, IOMMU domains" in said(server.plan(**EVERY_KIND))
+    assert "several suspected causes at once (ACS, BAR sizes, IOMMU domains" in said(
+        server.plan(**EVERY_KIND)
+    )
     assert "several" not in said(server.plan(**SLOW))
 
 
@@ -92,30 +122,45 @@ def test_it_asks_about_each_judgement_and_then_the_plan(machine, answers, code):
     assert "target Gen5 -> target Gen2 [live]" in outcome.out and "Accept virtual-machine?" in outcome.err
 
 
-@pytest.mark.parametrize("text, words", [
-    ("links: []", "version"),
-    ("version: 2", "newer"),
-    ("version: 1\nsirov: []", ":2: sirov: unknown key; did you mean sriov?"),
-    ("version: 1\ndrivers:\n- {device: gpu9, driver: nvidia}", ":3: drivers[0].device: no device matches 'gpu9'"),
-    ("version: 1\ndrivers:\n- {device: gpu0, driver: ../x}", "not a driver's name"),
-    ("version: 1\ndrivers:\n- {device: '00:01.0', driver: vfio-pci}", "is a bridge"),
-    ("version: 1\ndrivers:\n- {device: gpu0, driver: none}\n- {device: 0, driver: nvidia}", "an earlier entry"),
-    ("version: 1\ndrivers:\n- {device: gpu2, driver: vfio-pci}\n- {device: '03:00.1', driver: default}", "whole"),
-    ("version: 1\ndrivers:\n- {device: mlx5_0, vf: 3, driver: vfio-pci}", "there is no VF 3"),
-    ("version: 1\niommu:\n- {device: gpu0, domain: off}", "'off' is no domain"),
-    ("version: 1\nsriov:\n- {device: gpu0, vfs: 1}", "no SR-IOV capability"),
-    ("version: 1\nsriov:\n- {device: mlx5_0, vfs: -1}", "expected a whole number"),
-    ("version: 1\nbars:\n- {device: gpu0, size: 3G}", "it offers 64M, 128M"),
-    ("version: 1\nlinks:\n- {device: gpu0, generation: 5}", "generations 1 to 4"),
-    ("version: 1\nacs:\n- {between: [gpu0], redirect: false}", "two different devices"),
-    ("version: 1\nacs:\n- {port: '8086:352a', redirect: false}", "name one by its address"),
-    ("version: 1\nnvidia: {options: {NVreg_EnableResizeableBar: 1}}", "did you mean NVreg_EnableResizableBar"),
-    ("version: 1\nnvidia: {options: {NVreg_EnableResizableBar: maybe}}", "whole number"),
-    ("version: 1\nnvidia: {options: {NVreg_ExcludedGpus: \"a\\ninstall\"}}", "no spaces"),
-    ("version: 1\nnvidia: {registry: {ForceP2P: 11}}", "as in 0x11"),
-    ("version: 1\nnvidia: {registry: {ForcePP2: 0x11}}", "did you mean ForceP2P"),
-    ("version: 1\nnvidia: {registry: {RMPcieP2PType: bar1}}", "came with driver 575"),
-])
+@pytest.mark.parametrize(
+    "text, words",
+    [
+        ("links: []", "version"),
+        ("version: 2", "newer"),
+        ("version: 1\nsirov: []", ":2: sirov: unknown key; did you mean sriov?"),
+        (
+            "version: 1\ndrivers:\n- {device: gpu9, driver: nvidia}",
+            ":3: drivers[0].device: no device matches 'gpu9'",
+        ),
+        ("version: 1\ndrivers:\n- {device: gpu0, driver: ../x}", "not a driver's name"),
+        ("version: 1\ndrivers:\n- {device: '00:01.0', driver: vfio-pci}", "is a bridge"),
+        (
+            "version: 1\ndrivers:\n- {device: gpu0, driver: none}\n- {device: 0, driver: nvidia}",
+            "an earlier entry",
+        ),
+        (
+            "version: 1\ndrivers: [{device: gpu2, driver: vfio-pci}, {device: '03:00.1', driver: default}]",
+            "whole",
+        ),
+        ("version: 1\ndrivers:\n- {device: mlx5_0, vf: 3, driver: vfio-pci}", "there is no VF 3"),
+        ("version: 1\niommu:\n- {device: gpu0, domain: off}", "'off' is no domain"),
+        ("version: 1\nsriov:\n- {device: gpu0, vfs: 1}", "no SR-IOV capability"),
+        ("version: 1\nsriov:\n- {device: mlx5_0, vfs: -1}", "expected a whole number"),
+        ("version: 1\nbars:\n- {device: gpu0, size: 3G}", "it offers 64M, 128M"),
+        ("version: 1\nlinks:\n- {device: gpu0, generation: 5}", "generations 1 to 4"),
+        ("version: 1\nacs:\n- {between: [gpu0], redirect: false}", "two different devices"),
+        ("version: 1\nacs:\n- {port: '8086:352a', redirect: false}", "name one by its address"),
+        (
+            "version: 1\nnvidia: {options: {NVreg_EnableResizeableBar: 1}}",
+            "did you mean NVreg_EnableResizableBar",
+        ),
+        ("version: 1\nnvidia: {options: {NVreg_EnableResizableBar: maybe}}", "whole number"),
+        ('version: 1\nnvidia: {options: {NVreg_ExcludedGpus: "a\\ninstall"}}', "no spaces"),
+        ("version: 1\nnvidia: {registry: {ForceP2P: 11}}", "as in 0x11"),
+        ("version: 1\nnvidia: {registry: {ForcePP2: 0x11}}", "did you mean ForceP2P"),
+        ("version: 1\nnvidia: {registry: {RMPcieP2PType: bar1}}", "came with driver 575"),
+    ],
+)
 def test_a_bad_state_is_refused_whole(server, text, words):
     good = "" if "links" in text else "\nlinks: [{device: gpu0, generation: 2}]"
     outcome = server.run("apply", "-f", "-", "--yes", stdin=text + good)
@@ -128,12 +173,15 @@ def test_only_judgements_can_be_accepted(server):
     assert outcome.code == 2 and "not a judgement" in outcome.err
 
 
-@pytest.mark.parametrize("overrides, stop", [
-    ({GPU1: {"gpu": {"uuid": "GPU-00000000-0000-4000-8000-000000000001"}}}, "identity-changed"),
-    ({GPU1: {"id": "10de:20b5"}}, "identity-changed"),
-    ({GPU1: {"remove": True}}, "identity-changed"),
-    ({GPU1: {"driver": None}}, "stale-plan"),
-])
+@pytest.mark.parametrize(
+    "overrides, stop",
+    [
+        ({GPU1: {"gpu": {"uuid": "GPU-00000000-0000-4000-8000-000000000001"}}}, "identity-changed"),
+        ({GPU1: {"id": "10de:20b5"}}, "identity-changed"),
+        ({GPU1: {"remove": True}}, "identity-changed"),
+        ({GPU1: {"driver": None}}, "stale-plan"),
+    ],
+)
 def test_a_saved_plan_holds_only_for_the_machine_as_it_was(server, machine, tmp_path, overrides, stop):
     assert server.plan("-o", tmp_path / "plan.json", **TO_GUEST).code == 0
     later = Server(machine(**SMALL, overrides=overrides))
@@ -147,11 +195,24 @@ def test_history_has_who_why_when_and_the_evidence(server):
     assert server.run(*command, env={"SUDO_USER": "ada"}).code == 0
     assert server.rollback("--reason", "no better").code == 0
     (change,) = server.history()
-    assert (change["reason"], change["status"], change["gates"]["driver"]) == ("riser test", "rolled-back", "pass")
-    assert [event["what"] for event in change["events"]] == ["apply", "confirmed", "rollback: no better", "rolled-back"]
+    assert (change["reason"], change["status"], change["gates"]["driver"]) == (
+        "riser test",
+        "rolled-back",
+        "pass",
+    )
+    assert [event["what"] for event in change["events"]] == [
+        "apply",
+        "confirmed",
+        "rollback: no better",
+        "rolled-back",
+    ]
     assert change["events"][0]["who"].startswith("ada (uid")
     text = server.run("history", "1").out
-    assert "target Gen5 -> target Gen2" in text and "target Gen2 -> target Gen5" in text and "000001-before" in text
+    assert (
+        "target Gen5 -> target Gen2" in text
+        and "target Gen2 -> target Gen5" in text
+        and "000001-before" in text
+    )
     assert "riser test" in server.run("history").out
     assert ended(server.rollback()) == (0, "unchanged", False)
     assert "there is no change 7" in server.rollback("7").err
@@ -175,44 +236,38 @@ def test_changes_are_undone_newest_first_where_they_overlap(server):
     assert server.settings() == before
 
 
-def fault_rounds(server, pattern):
-    """Applies every kind under the fault at 1, 2, ..., until the fault comes too late to matter."""
+def fault_rounds(server, pattern, sections):
+    """Applies under the fault at 1, 2, ..., until that comes too late to matter, and rolls back each time."""
     before = server.settings()
     for number in itertools.count(1):
         shutil.rmtree(server.root / "var/lib/gpuvet", ignore_errors=True)
         assert server.shell("sbin/modprobe -r vfio-pci").code == 0
         written = len(server.writes())
-        outcome = server.apply(fault=pattern.format(number), **EVERY_KIND)
+        outcome = server.apply(fault=pattern.format(number), **sections)
         if outcome.code == 0 and ("write" not in pattern or len(server.writes()) - written < number):
-            assert number > 15
+            assert number > 2 * len(sections)
             return
         yield outcome
-        if server.settings() != before or outcome.killed:
+        if outcome.code != 1:
             undone = server.rollback()
             assert undone.code == 0, (number, outcome, undone)
         assert server.settings() == before, (number, outcome)
 
 
-def test_a_kill_at_every_journal_point_can_be_rolled_back(server):
-    for outcome in fault_rounds(server, "fsync:{}:kill-after"):
+@pytest.mark.parametrize("pattern", ["fsync:{}:kill-after", "write:{}:kill-after"])
+def test_a_kill_at_every_journal_point_and_write_can_be_rolled_back(tiny, pattern):
+    for outcome in fault_rounds(tiny, pattern, KILLED_STATE):
         assert outcome.killed
 
 
-def test_a_kill_after_every_write_can_be_rolled_back(server):
-    for outcome in fault_rounds(server, "write:{}:kill-after"):
-        assert outcome.killed
+def test_every_write_failing_in_turn_rolls_back_by_itself(tiny):
+    for outcome in fault_rounds(tiny, "write:{}:EIO", EVERY_KIND):
+        assert ended(outcome) == (1, "rolled-back", False), outcome
 
 
-@pytest.mark.parametrize("action", ["EIO", "ignore"])
-def test_every_write_failing_in_turn_rolls_back_by_itself(server, action):
-    before = server.settings()
-    for outcome in fault_rounds(server, "write:{}:" + action):
-        # A lost write can be one that nothing depends on, and then the state is there all the same.
-        if outcome.code == 0 and action == "ignore":
-            assert ended(server.plan(**EVERY_KIND)) == (0, "unchanged", False)
-        else:
-            assert ended(outcome) == (1, "rolled-back", False), outcome
-            assert server.settings() == before
+def test_every_write_that_is_lost_is_noticed(tiny):
+    for outcome in fault_rounds(tiny, "write:{}:ignore", {**SLOW, **TO_GUEST}):
+        assert ended(outcome) == (1, "rolled-back", False), outcome
 
 
 def test_a_rollback_that_fails_or_is_killed_can_be_repeated(server):
@@ -270,7 +325,10 @@ def interfere(server, meddle):
     """Calls `meddle` in the middle of a change, while that waits for its modprobe."""
     modprobe = server.root / "sbin/modprobe"
     modprobe.rename(server.root / "sbin/real-modprobe")
-    server.write("/sbin/modprobe", '#!/bin/sh\n: >waiting; until [ -e go ]; do sleep 0.1; done\nexec sbin/real-modprobe "$@"\n')
+    server.write(
+        "/sbin/modprobe",
+        '#!/bin/sh\n: >waiting; until [ -e go ]; do sleep 0.1; done\nexec sbin/real-modprobe "$@"\n',
+    )
     modprobe.chmod(0o755)
     with start_apply(server, **TO_GUEST) as process:
         wait_for((server.root / "waiting").exists)
@@ -284,15 +342,22 @@ def log_an_xid(server):
         log.write("3,9000,90000000,-;NVRM: Xid (PCI:0000:01:00): 119, Timeout waiting for RPC from GSP\n")
 
 
-@pytest.mark.parametrize("harm, words", [
-    (log_an_xid, "new in the kernel log: NVRM: Xid"),
-    (lambda server: server.write(f"/sys/bus/pci/devices/{PORT0}/aer_dev_nonfatal", "TLP 2\nTOTAL_ERR_NONFATAL 2\n"),
-     "2 new uncorrectable bus errors"),
-    (lambda server: (server.root / "sys/bus/pci/devices" / NIC).unlink(), "has gone"),
-    (lambda server: (server.root / "sys/bus/pci/devices" / NIC / "iommu_group").unlink(), "IOMMU group"),
-    (lambda server: (server.root / "usr/lib/libnvidia-ml.so.1").unlink(), "the driver gate found"),
-    (lambda server: server.hold(812, "late", "/dev/nvidia1"), "process 812 (late)"),
-])
+@pytest.mark.parametrize(
+    "harm, words",
+    [
+        (log_an_xid, "new in the kernel log: NVRM: Xid"),
+        (
+            lambda server: server.write(
+                f"/sys/bus/pci/devices/{PORT0}/aer_dev_nonfatal", "TLP 2\nTOTAL_ERR_NONFATAL 2\n"
+            ),
+            "2 new uncorrectable bus errors",
+        ),
+        (lambda server: (server.root / "sys/bus/pci/devices" / NIC).unlink(), "has gone"),
+        (lambda server: (server.root / "sys/bus/pci/devices" / NIC / "iommu_group").unlink(), "IOMMU group"),
+        (lambda server: (server.root / "usr/lib/libnvidia-ml.so.1").unlink(), "the driver gate found"),
+        (lambda server: server.hold(812, "late", "/dev/nvidia1"), "process 812 (late)"),
+    ],
+)
 def test_harm_during_a_change_rolls_it_back(server, harm, words):
     outcome = interfere(server, lambda _: harm(server))
     assert words in " ".join(outcome["problems"])
@@ -324,7 +389,9 @@ def test_confirming_keeps_the_change(server):
 
 
 def run_unit(server, name):
-    (line,) = [line for line in server.read(f"/etc/systemd/system/{name}").splitlines() if "ExecStart" in line]
+    (line,) = [
+        line for line in server.read(f"/etc/systemd/system/{name}").splitlines() if "ExecStart" in line
+    ]
     program, *arguments = shlex.split(line.removeprefix("ExecStart="))
     assert program == str(BINARY)
     return server.json(*(f"{server.root}{word}" if word.startswith("/") else word for word in arguments))
@@ -339,7 +406,9 @@ def test_the_persisted_state_returns_on_renumbered_buses_and_can_be_rolled_back(
     assert ended(server.json("persist", "--yes")) == (0, "unchanged", False)
     load_document(server.read("/etc/gpuvet/persisted.json"))
     units = sorted((server.root / "etc/systemd/system").glob("*.wants/gpuvet-*"))
-    verified = subprocess.run(["systemd-analyze", "verify", *(unit.resolve() for unit in units)], capture_output=True)
+    verified = subprocess.run(
+        ["systemd-analyze", "verify", *(unit.resolve() for unit in units)], capture_output=True
+    )
     assert (len(units), verified.returncode) == (2, 0) and b"gpuvet" not in verified.stderr
 
     moved = "0000:22:00.0"

@@ -2,7 +2,22 @@
 
 import pytest
 
-from changes import AUDIO, DISK, GEFORCE, GPU0, GPU1, NIC, PORT0, PORT1, SMALL, Server, ended, said, steps, stops
+from changes import (
+    AUDIO,
+    DISK,
+    GEFORCE,
+    GPU0,
+    GPU1,
+    NIC,
+    PORT0,
+    PORT1,
+    SMALL,
+    Server,
+    ended,
+    said,
+    steps,
+    stops,
+)
 from harness import PROJECT
 
 DROP_IN = "/etc/modprobe.d/zz-gpuvet-nvidia.conf"
@@ -61,18 +76,26 @@ def test_no_bmc_stops_acs_bars_and_links(small):
         {"bars": [{"device": "gpu0", "size": "32G"}]},
         {"links": [{"device": "gpu0", "generation": 3}]},
     ):
-        refused(server, server.apply(accept="isolation-loss,iommu-translated", **sections), "no-recovery-console")
+        refused(
+            server, server.apply(accept="isolation-loss,iommu-translated", **sections), "no-recovery-console"
+        )
 
 
-@pytest.mark.parametrize("changes, sections, stop", [
-    ({"lockdown": "integrity"}, {}, "lockdown"),
-    ({"cpu": "grace"}, {}, "acs-required"),
-    ({"overrides": {GPU1: {"driver": "vfio-pci"}}}, {}, "passthrough-below"),
-    ({}, {"drivers": [{"device": "gpu1", "driver": "vfio-pci"}]}, "passthrough-below"),
-    ({"overrides": {NIC: {"sriov": {"enabled": 2}}}}, {"acs": [{"between": ["gpu0", NIC], "redirect": False}]},
-     "passthrough-below"),
-    ({"unprivileged": True}, {}, "evidence-missing"),
-])
+@pytest.mark.parametrize(
+    "changes, sections, stop",
+    [
+        ({"lockdown": "integrity"}, {}, "lockdown"),
+        ({"cpu": "grace"}, {}, "acs-required"),
+        ({"overrides": {GPU1: {"driver": "vfio-pci"}}}, {}, "passthrough-below"),
+        ({}, {"drivers": [{"device": "gpu1", "driver": "vfio-pci"}]}, "passthrough-below"),
+        (
+            {"overrides": {NIC: {"sriov": {"enabled": 2}}}},
+            {"acs": [{"between": ["gpu0", NIC], "redirect": False}]},
+            "passthrough-below",
+        ),
+        ({"unprivileged": True}, {}, "evidence-missing"),
+    ],
+)
 def test_acs_refusals(small, changes, sections, stop):
     server = small(**changes)
     refused(server, server.apply(**{"acs": DIRECT, **sections}), stop)
@@ -83,7 +106,9 @@ def test_boot_parameters_work_under_lockdown_and_are_confirmed_after_the_reboot(
     applied = server.apply("--at-boot", acs=DIRECT, iommu=IDENTITY)
     assert ended(applied) == (4, "pending", True)
     assert "update-grub" in said(applied) and server.writes() == []
-    shell = server.shell('GRUB_CMDLINE_LINUX=quiet; . etc/default/grub.d/*.cfg; printf %s "$GRUB_CMDLINE_LINUX"')
+    shell = server.shell(
+        'GRUB_CMDLINE_LINUX=quiet; . etc/default/grub.d/*.cfg; printf %s "$GRUB_CMDLINE_LINUX"'
+    )
     assert shell.out == f"quiet iommu=pt pci=disable_acs_redir={PORT0}\\;{PORT1}"
     assert ended(server.apply("--at-boot", acs=DIRECT, iommu=IDENTITY)) == (4, "pending", False)
     assert ended(server.json("confirm")) == (4, "pending", False)
@@ -93,7 +118,9 @@ def test_boot_parameters_work_under_lockdown_and_are_confirmed_after_the_reboot(
 
     line = shell.out.replace("\\", "")
     cleared = {port: {"acs": 0} for port in (PORT0, PORT1)}
-    booted = server.reboot_into(machine(**{**SMALL, "iommu": "passthrough", "cmdline": line, "overrides": cleared}))
+    booted = server.reboot_into(
+        machine(**{**SMALL, "iommu": "passthrough", "cmdline": line, "overrides": cleared})
+    )
     assert ended(booted.json("confirm")) == (0, "confirmed", False)
     assert ended(booted.rollback()) == (4, "rollback-pending", True)
     assert not list((booted.root / "etc/default/grub.d").iterdir())
@@ -104,9 +131,15 @@ def test_a_domain_changes_with_every_member_of_its_group_unbound(small):
     server = small()
     sections = {"iommu": [{"device": GEFORCE, "domain": "identity"}]}
     assert steps(server.plan(**sections)) == [
-        ("driver", GEFORCE), ("driver", AUDIO), ("iommu-domain", GEFORCE), ("driver", GEFORCE), ("driver", AUDIO)
+        ("driver", GEFORCE),
+        ("driver", AUDIO),
+        ("iommu-domain", GEFORCE),
+        ("driver", GEFORCE),
+        ("driver", AUDIO),
     ]
-    seen = round_trip(server, lambda: (server.attribute(AUDIO, "iommu_group/type"), server.driver(GEFORCE)), **sections)
+    seen = round_trip(
+        server, lambda: (server.attribute(AUDIO, "iommu_group/type"), server.driver(GEFORCE)), **sections
+    )
     assert seen == ("identity", "nvidia")
 
 
@@ -130,13 +163,16 @@ def test_the_fix_for_translation_cures_cmp90hx(machine):
     assert ended(server.json("plan", "--fix", "iommu-translated")) == (0, "unchanged", False)
 
 
-@pytest.mark.parametrize("scenario, changes, finding, kinds", [
-    ("acs-redirect", {}, "acs-redirect", {"acs"}),
-    (None, SMALL, "acs-redirect", {"driver", "iommu-domain"}),
-    (None, {**SMALL, "overrides": {GPU0: {"bars": {1: "256M"}}}}, "bar1-small", {"driver", "bar-size"}),
-    (None, {**SMALL, "overrides": {PORT0: {"link": {"target_speed": 2}}}}, "link-speed", {"link-speed"}),
-    (None, {**SMALL, "overrides": {GEFORCE: {"driver": "vfio-pci"}}}, "vfio-not-ready", {"driver"}),
-])
+@pytest.mark.parametrize(
+    "scenario, changes, finding, kinds",
+    [
+        ("acs-redirect", {}, "acs-redirect", {"acs"}),
+        (None, SMALL, "acs-redirect", {"driver", "iommu-domain"}),
+        (None, {**SMALL, "overrides": {GPU0: {"bars": {1: "256M"}}}}, "bar1-small", {"driver", "bar-size"}),
+        (None, {**SMALL, "overrides": {PORT0: {"link": {"target_speed": 2}}}}, "link-speed", {"link-speed"}),
+        (None, {**SMALL, "overrides": {GEFORCE: {"driver": "vfio-pci"}}}, "vfio-not-ready", {"driver"}),
+    ],
+)
 def test_fixes(machine, scenario, changes, finding, kinds):
     server = Server(machine(scenario, **changes))
     assert server.check().all(finding)
@@ -188,12 +224,15 @@ def test_nvidia_vfs_go_through_sriov_manage(small):
     assert server.writes() == []
 
 
-@pytest.mark.parametrize("overrides, reason", [
-    ({NIC: {"sriov": {"total": 4}}}, "offers at most 4 VFs"),
-    ({NIC: {"sriov": {"unassigned": [0]}}}, "VF BAR 0 has no address"),
-    ({"0000:00:04.0": {"ari": False}}, "need ARI forwarding on port 0000:00:04.0"),
-    ({NIC: {"driver": None}}, "bound to no driver"),
-])
+@pytest.mark.parametrize(
+    "overrides, reason",
+    [
+        ({NIC: {"sriov": {"total": 4}}}, "offers at most 4 VFs"),
+        ({NIC: {"sriov": {"unassigned": [0]}}}, "VF BAR 0 has no address"),
+        ({"0000:00:04.0": {"ari": False}}, "need ARI forwarding on port 0000:00:04.0"),
+        ({NIC: {"driver": None}}, "bound to no driver"),
+    ],
+)
 def test_vfs_are_checked_before_any_write(small, overrides, reason):
     server = small(overrides=overrides)
     outcome = server.apply(sriov=[{"device": NIC, "vfs": 8}])
@@ -229,19 +268,28 @@ def test_holders_are_named_and_only_their_device_is_refused(small):
     assert (outcome.code, stops(outcome), server.writes()) == (1, {"device-held"}, written)
 
 
-ROUTES = "Iface Destination Gateway Flags RefCnt Use Metric Mask\nbond0 00000000 0100000A 0003 0 0 0 00000000\n"
+ROUTES = (
+    "Iface Destination Gateway Flags RefCnt Use Metric Mask\nbond0 00000000 0100000A 0003 0 0 0 00000000\n"
+)
 
 
-@pytest.mark.parametrize("changes, device, stop, words", [
-    ({}, DISK, "system-device", "holds the file system at /"),
-    ({"files": {"/proc/net/route": ROUTES, "/sys/class/net/bond0/lower_enp4s0f0": ""}}, NIC, "system-device",
-     "carries the default route"),
-    ({}, "1a03:2000", "system-device", "drives the console"),
-    ({"overrides": {GPU0: {"gpu": {"display": True}}}}, GPU0, "system-device", "drives the console"),
-    ({"overrides": {NIC: {"sriov": {"enabled": 2}}}}, NIC, "live-vfs", "physical function of 2 VFs"),
-    ({"modules": ["nvidia_drm"]}, GPU0, "device-held", "the module nvidia_drm"),
-    ({"container": True}, GPU0, "evidence-missing", "PID namespace"),
-])
+@pytest.mark.parametrize(
+    "changes, device, stop, words",
+    [
+        ({}, DISK, "system-device", "holds the file system at /"),
+        (
+            {"files": {"/proc/net/route": ROUTES, "/sys/class/net/bond0/lower_enp4s0f0": ""}},
+            NIC,
+            "system-device",
+            "carries the default route",
+        ),
+        ({}, "1a03:2000", "system-device", "drives the console"),
+        ({"overrides": {GPU0: {"gpu": {"display": True}}}}, GPU0, "system-device", "drives the console"),
+        ({"overrides": {NIC: {"sriov": {"enabled": 2}}}}, NIC, "live-vfs", "physical function of 2 VFs"),
+        ({"modules": ["nvidia_drm"]}, GPU0, "device-held", "the module nvidia_drm"),
+        ({"container": True}, GPU0, "evidence-missing", "PID namespace"),
+    ],
+)
 def test_devices_that_must_keep_their_driver(small, changes, device, stop, words):
     server = small(**changes)
     assert words in refused(server, server.apply(drivers=[{"device": device, "driver": "vfio-pci"}]), stop)
@@ -266,7 +314,9 @@ def test_bar_size(small):
 
 def test_a_bar_with_no_room_is_refused_with_the_shortfall(machine):
     windows = [[0x8000_0000, 0xBFFF_FFFF], [0x200_0000_0000, 0x203_FFFF_FFFF]]
-    server = Server(machine(roots=[{"windows": windows, "devices": [{"model": "l40s", "bars": {1: "256M"}}]}]))
+    server = Server(
+        machine(roots=[{"windows": windows, "devices": [{"model": "l40s", "bars": {1: "256M"}}]}])
+    )
     outcome = server.apply(bars=[{"device": "gpu0", "size": "max"}])
     assert outcome.code == 2 and "root bus 0000:00 would need 64" in outcome.err
     assert server.writes() == []
@@ -275,18 +325,26 @@ def test_a_bar_with_no_room_is_refused_with_the_shortfall(machine):
 def test_link_speed(small):
     server = small()
     speed = round_trip(
-        server, lambda: server.attribute(GPU0, "current_link_speed"), links=[{"device": "gpu0", "generation": 2}]
+        server,
+        lambda: server.attribute(GPU0, "current_link_speed"),
+        links=[{"device": "gpu0", "generation": 2}],
     )
     assert speed == "5.0 GT/s PCIe"
 
 
-@pytest.mark.parametrize("version, encoded", [
-    ("570.133.20", "RMForceP2PType=2"),
-    ("580.65.06", "RMForceP2PType=1;RMPcieP2PType=1"),
-])
+@pytest.mark.parametrize(
+    "version, encoded",
+    [
+        ("570.133.20", "RMForceP2PType=2"),
+        ("580.65.06", "RMForceP2PType=1;RMPcieP2PType=1"),
+    ],
+)
 def test_keys_are_merged_and_encoded_for_the_driver(small, version, encoded):
     server = small(nvidia={"version": version, "registry": "RmOther=0x20;ForceP2P=0"})
-    wanted = {"options": {"NVreg_EnableResizableBar": 1}, "registry": {"ForceP2P": 0x11, "RMForceP2PType": "bar1"}}
+    wanted = {
+        "options": {"NVreg_EnableResizableBar": 1},
+        "registry": {"ForceP2P": 0x11, "RMForceP2PType": "bar1"},
+    }
     assert "needs a patched module" in said(server.plan(nvidia=wanted))
     drop_in, params = round_trip(
         server, lambda: (server.read(DROP_IN), server.read("/proc/driver/nvidia/params")), nvidia=wanted
@@ -299,7 +357,9 @@ def test_keys_are_merged_and_encoded_for_the_driver(small, version, encoded):
 def test_a_rollback_restores_options_that_were_only_loaded(small):
     server = small(nvidia={"registry": "ForceP2P=0x11"}, files={"/etc/modprobe.d/nvidia.conf": None})
     params = round_trip(
-        server, lambda: server.read("/proc/driver/nvidia/params"), nvidia={"options": {"EnableResizableBar": 1}}
+        server,
+        lambda: server.read("/proc/driver/nvidia/params"),
+        nvidia={"options": {"EnableResizableBar": 1}},
     )
     assert "ForceP2P" not in params
 
@@ -325,11 +385,14 @@ def test_unsafe_keys_need_accepting(small, key):
     assert server.history()[0]["accepted"] == ["unsafe-driver-key"]
 
 
-@pytest.mark.parametrize("name, scenario, changes", [
-    ("geforce-p2p", "cmp90hx", {"nvidia": {"registry": "", "params": {"EnableResizableBar": 0}}}),
-    ("vfs-for-guests", "pcie-8gpu", {}),
-    ("direct-route", "acs-redirect", {"iommu": "translated"}),
-])
+@pytest.mark.parametrize(
+    "name, scenario, changes",
+    [
+        ("geforce-p2p", "cmp90hx", {"nvidia": {"registry": "", "params": {"EnableResizableBar": 0}}}),
+        ("vfs-for-guests", "pcie-8gpu", {}),
+        ("direct-route", "acs-redirect", {"iommu": "translated"}),
+    ],
+)
 def test_examples(machine, name, scenario, changes):
     server = Server(machine(scenario, **changes))
     command = ["apply", "-f", PROJECT / f"examples/{name}.yaml", "--yes", "--accept", "isolation-loss"]

@@ -13,13 +13,17 @@ JUDGEMENTS = "virtual-machine,iommu-translated,isolation-loss,no-recovery-consol
 SMALL = {
     "iommu": "translated",
     "kernel": "6.12.0",
-    "roots": [{
-        "bus": "0000:00",
-        "windows": [[0x8000_0000, 0xBFFF_FFFF], [0x200_0000_0000, 0x2FF_FFFF_FFFF]],
-        "devices": [{"model": "l40s", "count": 2}, "rtx4090", "connectx-7", "nvme", "bmc-vga"],
-    }],
+    "roots": [
+        {
+            "bus": "0000:00",
+            "windows": [[0x8000_0000, 0xBFFF_FFFF], [0x200_0000_0000, 0x2FF_FFFF_FFFF]],
+            "devices": [{"model": "l40s", "count": 2}, "rtx4090", "connectx-7", "nvme", "bmc-vga"],
+        }
+    ],
 }
-GPU0, GPU1, GEFORCE, AUDIO, NIC, DISK = (f"0000:0{end}" for end in "1:00.0 2:00.0 3:00.0 3:00.1 4:00.0 5:00.0".split())
+GPU0, GPU1, GEFORCE, AUDIO, NIC, DISK = (
+    f"0000:0{end}" for end in "1:00.0 2:00.0 3:00.0 3:00.1 4:00.0 5:00.0".split()
+)
 PORT0, PORT1 = "0000:00:01.0", "0000:00:02.0"
 
 
@@ -88,7 +92,9 @@ def steps(outcome):
 
 def said(outcome):
     document = outcome.json
-    return " ".join([*document["problems"], *document["notes"], *(stop["message"] for stop in document["stops"])])
+    return " ".join(
+        [*document["problems"], *document["notes"], *(stop["message"] for stop in document["stops"])]
+    )
 
 
 def ended(outcome):
