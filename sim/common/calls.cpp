@@ -1,7 +1,5 @@
 #include "common/calls.hpp"
 
-#include "common/server.hpp"
-
 #include <csignal>
 #include <cstdio>
 
@@ -19,8 +17,7 @@ void log_call(std::string_view function) {
   }
 }
 
-const Fault* fault_in(std::string_view function) {
-  const auto& faults = server().faults;
+const Fault* fault_in(std::string_view function, const Faults& faults) {
   for (const auto name : {function, function.substr(0, function.rfind("_v"))}) {
     if (const auto fault = faults.find(name); fault != faults.end()) {
       return &fault->second;
@@ -31,9 +28,15 @@ const Fault* fault_in(std::string_view function) {
 
 } // namespace
 
-std::optional<unsigned> begin_call(std::string_view function) {
+void hang() {
+  while (true) {
+    ::pause();
+  }
+}
+
+std::optional<unsigned> begin_call(std::string_view function, const Faults& faults) {
   log_call(function);
-  const Fault* fault = fault_in(function);
+  const Fault* fault = fault_in(function, faults);
   if (fault == nullptr) {
     return std::nullopt;
   }
@@ -41,9 +44,7 @@ std::optional<unsigned> begin_call(std::string_view function) {
     std::raise(SIGKILL); // It leaves no core file, and no sanitizer catches it.
   }
   if (fault->hang) {
-    while (true) {
-      ::pause();
-    }
+    hang();
   }
   return fault->status;
 }

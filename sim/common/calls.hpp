@@ -1,5 +1,7 @@
 #pragma once
 
+#include "common/server.hpp"
+
 #include <optional>
 #include <string_view>
 
@@ -10,6 +12,8 @@ namespace gpusim {
 
 // Every entry point starts with this. It adds a line to ROOT/sim/calls, where that file exists, and acts out
 // the call's fault: it hangs, crashes, or gives the status to fail with. A fault's name may omit a "_vN".
-std::optional<unsigned> begin_call(std::string_view function);
+std::optional<unsigned> begin_call(std::string_view function, const Faults& faults = server().faults);
+
+[[noreturn]] void hang();
 
 } // namespace gpusim

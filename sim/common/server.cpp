@@ -32,6 +32,10 @@ GPUSIM_READ_FROM_JSON(Gpu, pci, uuid, name, vbios, serial, minor_number, memory,
                       routes)
 GPUSIM_READ_FROM_JSON(Fault, hang, crash, status)
 GPUSIM_READ_FROM_JSON(Server, library_version, cuda_version, gpus, faults)
+GPUSIM_READ_FROM_JSON(GpuRuntime, path, numa, fault, throttle, peer_faults)
+GPUSIM_READ_FROM_JSON(Speeds, translated, socket, nvlink, local, staged_share)
+GPUSIM_READ_FROM_JSON(Runtime, gpus, faults, speeds, computed, payload, nccl_version, isolates,
+                      traffic_writes)
 
 namespace {
 
@@ -49,10 +53,11 @@ std::string find_root() {
   return named != nullptr ? named : "";
 }
 
-Server read_server() {
-  const auto path = root() + "/sim/driver.json";
+template <typename Description>
+Description read_description(const char* name) {
+  const auto path = root() + name;
   try {
-    return nlohmann::json::parse(std::ifstream(path)).get<Server>();
+    return nlohmann::json::parse(std::ifstream(path)).get<Description>();
   } catch (const nlohmann::json::exception& error) {
     std::fprintf(stderr, "simulated driver: cannot read %s: %s\n", path.c_str(), error.what());
     return {};
@@ -67,7 +72,12 @@ const std::string& root() {
 }
 
 const Server& server() {
-  static const Server description = read_server();
+  static const auto description = read_description<Server>("/sim/driver.json");
+  return description;
+}
+
+const Runtime& runtime() {
+  static const auto description = read_description<Runtime>("/sim/cuda.json");
   return description;
 }
 

@@ -64,11 +64,43 @@ struct Fault {
   unsigned status = 0;
 };
 
+using Faults = std::map<std::string, Fault, std::less<>>; // By function name.
+
 struct Server {
   std::string library_version;
   int cuda_version = 0;
   std::vector<Gpu> gpus;
-  std::map<std::string, Fault, std::less<>> faults; // By function name.
+  Faults faults;
+};
+
+// What CUDA knows of a GPU beyond that.
+struct GpuRuntime {
+  std::vector<std::string> path; // The sysfs folders from the root port down to the GPU.
+  int numa = 0;
+  std::string fault;
+  unsigned long long throttle = 0;      // NVML's bits
+  std::vector<std::string> peer_faults; // Towards each GPU, by index.
+};
+
+// Rates are bytes per second.
+struct Speeds {
+  std::optional<double> translated;
+  double socket = 0;
+  double nvlink = 0;
+  double local = 0;
+  double staged_share = 0;
+};
+
+// sim/gpusim/cuda.py writes it to ROOT/sim/cuda.json.
+struct Runtime {
+  std::vector<GpuRuntime> gpus; // In the order of Server::gpus.
+  Faults faults;
+  Speeds speeds;
+  std::uint64_t computed = 0; // How many bytes of each operation are carried out.
+  unsigned payload = 0;
+  int nccl_version = 0;
+  bool isolates = true;
+  std::map<std::string, std::string> traffic_writes;
 };
 
 // The folder whose usr/lib this library was loaded from; failing that, GPUVET_ROOT.
@@ -76,6 +108,8 @@ const std::string& root();
 
 // Read at first use. With no readable description, it has no library version and no GPUs.
 const Server& server();
+
+const Runtime& runtime();
 
 // The version of the kernel module, if that is loaded at this moment.
 std::optional<std::string> module_version();

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from . import driver, host, kernel_log, nvidia, sysfs
+from . import cuda, driver, host, kernel_log, nvidia, sysfs
 from .description import Description, DescriptionError, load_scenario, scenario_names
 from .machine import build_machine
 from .writer import Writer
@@ -24,5 +24,7 @@ def generate(description: Description, root: Path) -> None:
     host.write(machine, out)
     kernel_log.write(machine, out)
     nvidia.write(machine, out)
-    driver.write(machine, out, Path(os.environ.get("GPUVET_BUILD") or RELEASE_BUILD))
+    build = Path(os.environ.get("GPUVET_BUILD") or RELEASE_BUILD)
+    driver.write(machine, out, build)
+    cuda.write(machine, out, build)
     host.write_exceptions(machine, out)

@@ -6,6 +6,7 @@ from typing import Any
 
 import yaml
 
+from .cuda_keys import CUDA
 from .schema import DEVICE, MACHINE, DescriptionError, Each, check, unknown_word
 
 __all__ = ["Description", "DescriptionError", "load_scenario", "merge", "model", "resolve", "scenario_names"]
@@ -52,7 +53,7 @@ def load_scenario(name: str, chain: tuple[Path, ...] = ()) -> Description:
 def resolve(description: Description, chain: tuple[Path, ...] = ()) -> Description:
     """Checks a description and folds in the one that it extends."""
     where = chain[-1].name if chain else "description"
-    check(description, MACHINE, where)
+    check(description, MACHINE | {"cuda": CUDA}, where)
     own = dict(description)
     if "devices" in own:
         if "roots" in own:

@@ -14,3 +14,6 @@ nvidia:
   cuda: 13030
   params: {EnableResizableBar: 1}
   registry: ForceP2P=0x111;RMForceP2PType=1;RMPcieP2PType=0;RMForceStaticBar1=1;PeerMappingOverride=1
+# Modelled on one owner's report: 0.25 GB/s translated. The links give the rest: 1.6 staged, 3.35 direct.
+cuda:
+  speeds: {translated: 0.25}

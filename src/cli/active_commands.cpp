@@ -1,9 +1,104 @@
 #include "cli/active_commands.hpp"
 
+#include "base/files.hpp"
+#include "cli/active_gate.hpp"
+#include "cli/check_command.hpp"
+#include "cli/console.hpp"
+#include "cli/source.hpp"
+#include "gates/runtime/expectations.hpp"
+#include "gates/runtime/rules.hpp"
+#include "report/measurements_report.hpp"
+
+#include <algorithm>
+
 namespace gpuvet::cli {
+namespace {
+
+Result<std::vector<std::size_t>> group_sizes(const Arguments& arguments) {
+  std::vector<std::size_t> sizes;
+  for (const auto& text : arguments.all("--group")) {
+    if (sizes.emplace_back(parse_decimal(text).value_or(0)) < 2) {
+      return invalid("--group: '{}' is not a number of GPUs from 2 up", text);
+    }
+  }
+  return sizes;
+}
+
+Result<active::Results> results_for(const Arguments& arguments, const Node& node,
+                                    const active::Request& request) {
+  if (!arguments.has("--from")) {
+    return measure_gpus(node, arguments, request);
+  }
+  for (const char* option : {"--only", "--size", "--deadline", "--verify-only"}) {
+    if (arguments.has(option)) {
+      return invalid("{} steers a test, and with --from none is run", option);
+    }
+  }
+  if (!node.measurements.active) {
+    return invalid(
+        "the input holds no saved results, and no output of nccl-tests or p2pBandwidthLatencyTest");
+  }
+  return *node.measurements.active;
+}
+
+Result<Exit> run_and_report(const Arguments& arguments, const active::Request& request) {
+  const auto sizes = TRY(group_sizes(arguments));
+  const auto profile = arguments.has("--profile")
+                           ? std::optional(TRY(load_profile(arguments.text("--profile"))))
+                           : std::nullopt;
+  const Node node = TRY(load_node(arguments));
+  const auto results = TRY(results_for(arguments, node, request));
+  Verdict verdict;
+  if (profile) {
+    ProfileOutcome outcome{profile->name, profile->revision};
+    std::ranges::copy_if(profile->waivers, std::back_inserter(outcome.waivers),
+                         [](const Waiver& waiver) { return waiver.expires >= today(); });
+    verdict.set_profile(std::move(outcome));
+    verdict.add(Gate::runtime, runtime::hold_against(*profile, node, results));
+  }
+  verdict.add(Gate::runtime, runtime::judge(results));
+  const auto advice = runtime::recommend(results, sizes);
+  if (advice.groups.size() < sizes.size()) {
+    tell("--group: too few sound GPUs were timed to make every group");
+  }
+  // Either may fail, and the other then still has the results.
+  const bool wants_json = arguments.format() == "json";
+  const auto json =
+      wants_json || arguments.has("--output") ? measurements_json(results, verdict, advice) : "";
+  const auto saved =
+      arguments.has("--output") ? write_file(arguments.text("--output"), json, 0644) : Result<>();
+  TRY(print(wants_json ? json : measurements_text(results, verdict, advice, output_style(arguments))));
+  TRY(saved);
+  return exit_of(verdict, arguments.has("--strict"));
+}
+
+Result<Exit> run_p2p(const Arguments& arguments) {
+  const auto timing = arguments.has("--verify-only") ? active::Timing::none : active::Timing::full;
+  return run_and_report(arguments, {.transfers = true, .timing = timing});
+}
+
+// The control goes first, so that it is there to explain a hang.
+Result<Exit> run_nccl(const Arguments& arguments) {
+  using enum active::Variant;
+  return run_and_report(arguments, {.nccl = {p2p_disabled, as_is, p2p_forced}});
+}
+
+} // namespace
 
 std::vector<Command> active_commands() {
-  return {};
+  const Options shared = source_options() + active_options() +
+                         Options{{"--yes", "", "Run even where the configuration predicts a hang or a crash"},
+                                 {"-o,--output", "FILE", "Also save the results, for --from and diff"},
+                                 {"--strict", "", "Exit with 1 on warnings too"},
+                                 {"-v,--verbose", "", "Show every pair, notes and all evidence in full"}};
+  const Options for_pairs{
+      {"--profile", "FILE", "Also require the pairs and the device count of a hardware profile"},
+      {"--verify-only", "", "Check the data, and time nothing"},
+      {"--group", "N", "Recommend the best group of this many GPUs (default 2, 4 and 8)", true}};
+  return {
+      {"p2p", "Prove that data moves between each pair of GPUs, and measure how fast", for_pairs + shared,
+       run_p2p},
+      {"nccl", "Run a checked all-reduce as is, with P2P forced, and with P2P disabled", shared, run_nccl}};
 }
 
 } // namespace gpuvet::cli

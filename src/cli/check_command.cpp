@@ -1,5 +1,6 @@
 #include "cli/check_command.hpp"
 
+#include "cli/active_gate.hpp"
 #include "cli/console.hpp"
 #include "cli/probe_commands.hpp"
 #include "cli/source.hpp"
@@ -22,7 +23,11 @@ Result<Exit> run_check(const Arguments& arguments) {
                            ? std::optional(TRY(load_profile(arguments.text("--profile"))))
                            : std::nullopt;
   TRY(check_application_options(arguments));
-  const Node node = TRY(load_node(arguments));
+  TRY(check_active_options(arguments));
+  Node node = TRY(load_node(arguments));
+  if (arguments.has("--active")) {
+    TRY(run_active_gate(node, arguments)); // check_node judges what this leaves in the node.
+  }
   Verdict verdict = check_node(node, profile);
   if (arguments.has("--url")) {
     verdict.add(Gate::application, TRY(run_application_gate(arguments)));
@@ -50,7 +55,7 @@ Exit exit_of(const Verdict& verdict, bool strict) {
 std::vector<Command> check_commands() {
   const Option verbose{"-v,--verbose", "", "Show notes and all evidence in full"};
   return {{"check", "Judge a machine gate by gate, and name the cause of each fault",
-           source_options() + application_options() +
+           source_options() + active_gate_options() + application_options() +
                Options{{"--profile", "FILE", "Also hold the machine against a hardware profile"},
                        {"--strict", "", "Exit with 1 on warnings too"},
                        verbose},

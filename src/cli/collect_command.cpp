@@ -1,9 +1,12 @@
 #include "base/files.hpp"
 #include "base/json.hpp"
+#include "cli/active_gate.hpp"
 #include "cli/console.hpp"
 #include "cli/evidence_commands.hpp"
 #include "cli/source.hpp"
 #include "evidence/bundle/redact.hpp"
+#include "node/active/input.hpp"
+#include "node/active/stored.hpp"
 #include "node/bundled.hpp"
 #include "node/decode.hpp"
 #include "node/load.hpp"
@@ -41,13 +44,38 @@ std::vector<Error> unreadable_in(const Evidence& evidence) {
   return errors;
 }
 
+// Attached results are read now, because damaged or foreign ones would make the bundle unreadable.
+Result<> add_test_results(const Arguments& arguments, Node& node,
+                          std::map<std::string, std::string>& attachments) {
+  constexpr const char* own_name = "active-tests.json";
+  active::ResultsReader attached;
+  TRY(attached.read_attachments(attachments).within("--attach"));
+  TRY(std::move(attached).add_to(node).within("--attach"));
+  if (!arguments.has("--active")) {
+    return {};
+  }
+  if (attachments.contains(own_name)) {
+    return invalid("--attach: --active needs the name {}; rename that file", own_name);
+  }
+  const auto findings = TRY(run_active_gate(node, arguments));
+  attachments[own_name] = to_text(active::to_document(*node.measurements.active));
+  for (const Finding& finding : findings) {
+    if (finding.severity >= Severity::unknown) {
+      tell(fmt::format("the bundle records {}: {}", finding.id, finding.summary));
+    }
+  }
+  return {};
+}
+
 Result<Exit> run_collect(const Arguments& arguments) {
   const Root root = TRY(Root::from_environment());
+  TRY(check_active_options(arguments));
   auto attachments = TRY(read_attachments(arguments));
   auto options = TRY(collect_options(arguments));
   options.thorough = true;
   Node node = TRY(load_machine(root, options));
   TRY(add_named_gpus(node, options.extra_gpus));
+  TRY(add_test_results(arguments, node, attachments));
 
   Bundle bundle = bundle_of(node);
   bundle.attachments = std::move(attachments);
@@ -94,7 +122,7 @@ Command collect_command() {
                   {"--redact", "", "Replace names, serial numbers, addresses and UUIDs"},
                   {"--owner", "NAME", "Who is responsible, for the record"},
                   {"--ticket", "ID", "The ticket that this belongs to"}} +
-              machine_options(),
+              machine_options() + active_gate_options(),
           run_collect};
 }
 

@@ -2,6 +2,8 @@
 
 #include "gates/driver/rules.hpp"
 #include "gates/platform/rules.hpp"
+#include "gates/runtime/expectations.hpp"
+#include "gates/runtime/rules.hpp"
 
 namespace gpuvet {
 
@@ -11,8 +13,9 @@ Verdict check_node(const Node& node, const std::optional<Profile>& profile) {
   if (profile) {
     hold_against_profile(node, *profile, today(), verdict);
   }
+  const auto& results = node.measurements.active;
   const bool shows_platform = node.source != Source::text || node.listed || node.log ||
-                              node.driver.answer.is(Error::Kind::not_collected);
+                              (node.driver.answer.is(Error::Kind::not_collected) && !results);
   if (shows_platform) {
     verdict.add(Gate::platform, platform::judge(facts));
   }
@@ -22,6 +25,12 @@ Verdict check_node(const Node& node, const std::optional<Profile>& profile) {
       platform::check_gaps(facts, *findings);
     }
     verdict.add(Gate::driver, std::move(*findings));
+  }
+  if (results) {
+    verdict.add(Gate::runtime, runtime::judge(*results));
+  }
+  if (results && profile) {
+    verdict.add(Gate::runtime, runtime::hold_against(*profile, node, *results));
   }
   return verdict;
 }

@@ -2,6 +2,8 @@
 
 #include "base/files.hpp"
 #include "base/gzip.hpp"
+#include "node/active/input.hpp"
+#include "node/active/stored.hpp"
 #include "node/bundled.hpp"
 #include "node/decode.hpp"
 #include "node/paste/clean_text.hpp"
@@ -15,7 +17,7 @@ namespace {
 constexpr std::size_t k_largest_input = 512 * k_mib;
 constexpr int k_deepest_folder = 16;
 constexpr std::string_view k_known_forms =
-    "a bundle, lspci or nvidia-smi output, a kernel log or nvidia-bug-report.log";
+    "a bundle, lspci or nvidia-smi output, a kernel log, nvidia-bug-report.log or the results of a GPU test";
 
 // The plain files below `folder`, within one limit for them all. Links are not followed.
 Result<> read_folder(const std::string& folder, int depth, std::size_t& room, Archive& files) {
@@ -60,8 +62,12 @@ public:
       return invalid(
           "a bundle is a whole machine, and cannot be joined with other input; `gpuvet diff` compares two");
     }
+    for (const Bundle& bundle : m_bundles) {
+      TRY(m_results.read_attachments(bundle.attachments));
+    }
     Node node = m_bundles.empty() ? std::move(m_texts).finish() : decode_bundle(std::move(m_bundles.front()));
     node.firmware_settings.merge(m_settings.firmware_settings);
+    TRY(std::move(m_results).add_to(node));
     return node;
   }
 
@@ -108,15 +114,20 @@ private:
     if (text->starts_with('{') && read_redfish_settings(*text, m_settings)) {
       return true;
     }
+    const bool has_results = TRY(m_results.read(*text));
+    if (has_results && active::is_stored(*text)) {
+      return true;
+    }
     const bool recognised = TRY(m_texts.read(name, std::move(*text)));
     if (recognised && cut) {
       m_texts.add_gap({"the end of " + name, {Error::Kind::absent, "the gzip data stops early"}});
     }
     m_has_text = m_has_text || recognised;
-    return recognised;
+    return recognised || has_results;
   }
 
   PasteReader m_texts;
+  active::ResultsReader m_results;
   std::vector<Bundle> m_bundles;
   Node m_settings;
   bool m_has_text = false;

@@ -1,3 +1,4 @@
+#include "node/active/stored.hpp"
 #include "report/check_report.hpp"
 #include "report/json.hpp"
 
@@ -5,7 +6,7 @@ namespace gpuvet {
 
 namespace {
 
-Json profile_json(const ProfileOutcome& profile) {
+Json expectations_json(const ProfileOutcome& profile) {
   Json owners = Json::object();
   for (const Gate gate : k_gates) {
     owners[std::string(to_string(gate))] =
@@ -44,15 +45,17 @@ std::string check_json(const Node& node, const Verdict& verdict) {
                     {"name", or_null(gpu->name)},
                     {"uuid", or_null(gpu->uuid)}});
   }
-  return to_text({{"schema", "gpuvet.report/1"},
-                  {"status", to_string(verdict.status())},
-                  {"simulated", node.simulated},
-                  {"source", to_string(node.source)},
-                  {"gates", gates},
-                  {"host", host_json(node)},
-                  {"gpus", gpus},
-                  {"findings", findings},
-                  {"profile", verdict.profile() ? profile_json(*verdict.profile()) : Json()}});
+  return to_text(
+      {{"schema", "gpuvet.report/1"},
+       {"status", to_string(verdict.status())},
+       {"simulated", node.simulated},
+       {"source", to_string(node.source)},
+       {"gates", gates},
+       {"host", host_json(node)},
+       {"gpus", gpus},
+       {"findings", findings},
+       {"measurements", node.measurements.active ? active::to_document(*node.measurements.active) : Json()},
+       {"profile", verdict.profile() ? expectations_json(*verdict.profile()) : Json()}});
 }
 
 } // namespace gpuvet

@@ -1,4 +1,5 @@
 #include "report/check_report.hpp"
+#include "report/measurements_report.hpp"
 #include "report/names.hpp"
 
 #include <algorithm>
@@ -121,6 +122,9 @@ std::string check_text(const Node& node, const Verdict& verdict, Style style) {
     }
   }
   page.table(gates, 2);
+  if (node.measurements.active) {
+    put_test_summary(page, *node.measurements.active);
+  }
   if (verdict.profile()) {
     put_expectations(page, *verdict.profile());
   }

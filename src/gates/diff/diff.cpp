@@ -30,6 +30,7 @@ Diff diff_nodes(const Node& before, const Node& after) {
   Diff diff;
   diff_devices(before, after, diff);
   diff_host(before, after, diff);
+  diff_measurements(before, after, diff);
   std::ranges::stable_sort(diff.differences, [](const Difference& a, const Difference& b) {
     return a.weight != b.weight ? a.weight > b.weight : a.kind < b.kind;
   });

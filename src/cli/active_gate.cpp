@@ -1,0 +1,157 @@
+#include "cli/active_gate.hpp"
+
+#include "cli/console.hpp"
+#include "gates/runtime/hazards.hpp"
+#include "gates/runtime/rules.hpp"
+#include "node/selector.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstdio>
+
+#include <unistd.h>
+
+namespace gpuvet::cli {
+namespace {
+
+constexpr std::uint64_t k_largest_test_buffer = 4 * k_gib;
+
+// One line on stderr that redraws itself, and only on a terminal.
+class TestProgressBar {
+public:
+  TestProgressBar() = default;
+  TestProgressBar(const TestProgressBar&) = delete;
+  TestProgressBar& operator=(const TestProgressBar&) = delete;
+  ~TestProgressBar() { clear(); }
+
+  void show(std::string_view activity, double done) {
+    constexpr std::size_t width = 24;
+    const auto filled = static_cast<std::size_t>(std::clamp(done, 0.0, 1.0) * width);
+    draw(fmt::format("[{:<{}}] {}", std::string(filled, '#'), width, activity));
+  }
+
+  void clear() { draw(""); }
+
+private:
+  void draw(const std::string& line) {
+    if (m_on_terminal && line != m_line) {
+      std::fputs(fmt::format("\r{:<{}}\r", line, m_line.size()).c_str(), stderr);
+      m_line = line;
+    }
+  }
+
+  bool m_on_terminal = ::isatty(STDERR_FILENO) != 0;
+  std::string m_line;
+};
+
+bool agrees_to_test(const Arguments& arguments, const std::string& hazards) {
+  if (arguments.has("--yes")) {
+    return true;
+  }
+  if (::isatty(STDIN_FILENO) == 0 || ::isatty(STDERR_FILENO) == 0) {
+    return false;
+  }
+  tell(fmt::format("this test could hang or crash the machine: {}.", hazards));
+  std::fputs("Run it? [y/N] ", stderr);
+  std::array<char, 64> typed{};
+  const auto answer =
+      std::fgets(typed.data(), typed.size(), stdin) != nullptr ? to_lower(trim(typed.data())) : "";
+  return answer == "y" || answer == "yes";
+}
+
+Result<std::vector<pci::Address>> chosen_gpus(const Node& node, const Arguments& arguments) {
+  std::vector<pci::Address> chosen;
+  for (const auto& list : arguments.all("--only")) {
+    for (const auto selector : split(list, ',')) {
+      for (const pci::Function* function : TRY(select_all(node, trim(selector)).within("--only"))) {
+        if (function->role != pci::Role::gpu || function->vendor != pci::k_vendor_nvidia) {
+          return invalid("--only: {} is not an NVIDIA GPU", node.label(*function));
+        }
+        chosen.push_back(function->address);
+      }
+    }
+  }
+  return chosen;
+}
+
+Result<std::size_t> test_buffer_size(const Arguments& arguments, std::size_t fallback) {
+  const auto size = arguments.has("--size") ? parse_size(arguments.text("--size")) : fallback;
+  if (!size || *size < k_mib || *size > k_largest_test_buffer) {
+    return invalid("--size: '{}' is not a size from 1M to 4G", arguments.text("--size"));
+  }
+  return *size / k_mib * k_mib;
+}
+
+bool surely_has_no_nvidia_gpu(const Node& node) {
+  // WSL and sandboxes offer CUDA with no such GPU in sysfs, but they have no PCI tree to speak of.
+  const auto gpus = node.gpus();
+  return node.inventory == Inventory::complete && !node.tree.functions.empty() && !node.host.in_container &&
+         !contains(to_lower(node.host.kernel), "microsoft") &&
+         std::ranges::count(gpus, pci::k_vendor_nvidia, &pci::Function::vendor) == 0;
+}
+
+} // namespace
+
+Options active_options() {
+  return {{"--only", "GPUS", "Test only these GPUs, as in 0,1 or by any selector", true},
+          {"--size", "SIZE", "The largest test buffer (default 256M)"},
+          {"--deadline", "TIME", "Call a step of a test hung after this long (default 20s)"}};
+}
+
+Options active_gate_options() {
+  return Options{{"--active", "", "Also send traffic: test each GPU, each pair and NCCL"},
+                 {"--yes", "", "Test even where the configuration predicts a hang or a crash"}} +
+         active_options();
+}
+
+Result<> check_active_options(const Arguments& arguments) {
+  for (const Option& option : active_options()) {
+    if (arguments.has(option.key()) && !arguments.has("--active")) {
+      return invalid("{} steers the GPU tests, which run only with --active", option.key());
+    }
+  }
+  return {};
+}
+
+Result<active::Results> measure_gpus(const Node& node, const Arguments& arguments, active::Request request) {
+  if (node.source != Source::live) {
+    return invalid("the GPU tests need the machine itself, and cannot run on input from --from");
+  }
+  const Root root = TRY(Root::from_environment());
+  const auto chosen = TRY(chosen_gpus(node, arguments));
+  request.size = TRY(test_buffer_size(arguments, request.size));
+  request.deadline = TRY(arguments.duration("--deadline", request.deadline));
+  const auto stopped = [&](active::Reason reason, std::string step, std::string why) {
+    return active::begin_results(
+        node, {.stops = {{.reason = reason, .step = std::move(step), .message = std::move(why)}}});
+  };
+  if (surely_has_no_nvidia_gpu(node)) {
+    return stopped(active::Reason::no_gpu, "", "none is on the PCI bus");
+  }
+  if (node.driver.answer.is(Error::Kind::timed_out)) {
+    return stopped(active::Reason::hang, "asking NVML", node.driver.answer.error().message);
+  }
+
+  TestProgressBar bar;
+  bar.show("finding the devices", 0);
+  const active::Survey survey = active::find_devices(root, chosen, request.deadline);
+  auto hazards = runtime::predict_hazards(node, survey.advertised);
+  if (!std::ranges::all_of(survey.devices, &active::Candidate::activity_known)) {
+    hazards.emplace_back("NVML does not say whether the GPUs are in use");
+  }
+  bar.clear();
+  if (!hazards.empty() && !survey.devices.empty() && !agrees_to_test(arguments, join(hazards, "; "))) {
+    return stopped(active::Reason::declined, "", join(hazards, "; "));
+  }
+  return active::run_tests(root, node, survey, request,
+                           [&](std::string_view activity, double done) { bar.show(activity, done); });
+}
+
+Result<Findings> run_active_gate(Node& node, const Arguments& arguments) {
+  const active::Request request{
+      .devices = true, .transfers = true, .timing = active::Timing::brief, .nccl = {active::Variant::as_is}};
+  node.measurements.active = std::make_shared<active::Results>(TRY(measure_gpus(node, arguments, request)));
+  return runtime::judge(*node.measurements.active);
+}
+
+} // namespace gpuvet::cli

@@ -1,0 +1,189 @@
+// Joins trouble on a pair to what is known of its route and its two GPUs.
+
+#include "gates/runtime/rules.hpp"
+
+#include <algorithm>
+
+namespace gpuvet::runtime {
+namespace {
+
+using active::GpuResult;
+using Suspect = std::optional<Cause> (*)(const Results&, const PairResult&);
+
+constexpr const char* k_keep_p2p_off = "Until then, set NCCL_P2P_DISABLE=1 and leave GGML_CUDA_P2P unset.";
+
+const GpuResult* end_where(const Results& results, const PairResult& pair, const auto& matches) {
+  for (const pci::Address& end : {pair.from, pair.to}) {
+    if (const GpuResult* gpu = results.gpu(end); gpu != nullptr && matches(*gpu)) {
+      return gpu;
+    }
+  }
+  return nullptr;
+}
+
+std::string acs_state(const active::RouteFacts& route) {
+  if (!route.redirects.empty()) {
+    return "ACS redirects at " + join_some(pci::to_strings(route.redirects));
+  }
+  return route.redirects_known ? "no port on the route redirects, so ACS is not the cause"
+                               : "the route's ACS settings were not readable";
+}
+
+std::optional<Cause> bad_link(const Results& results, const PairResult& pair) {
+  const GpuResult* gpu = end_where(results, pair, [](const GpuResult& end) {
+    return std::ranges::any_of(end.transfers, [](const auto& entry) { return entry.second.failed(); });
+  });
+  if (gpu == nullptr) {
+    return std::nullopt;
+  }
+  return Cause{
+      fmt::format("the link of {} damages host transfers too", results.name(gpu->address)),
+      "This is the link, not P2P routing. Reseat the card, replace its riser, or lower the slot's speed."};
+}
+
+std::optional<Cause> translation(const Results& results, const PairResult& pair) {
+  if (!pair.route.translated) {
+    return std::nullopt;
+  }
+  return Cause{"the IOMMU translates peer traffic",
+               fmt::format("{} {}",
+                           results.guest
+                               ? "Boot the guest with iommu=pt."
+                               : "Give the GPUs identity domains: boot with iommu=pt, or use `gpuvet apply` "
+                                 "with an `iommu` section.",
+                           k_keep_p2p_off),
+               {"a GPU of the pair is in a translating IOMMU domain", acs_state(pair.route)}};
+}
+
+std::optional<Cause> detour(const Results& /*results*/, const PairResult& pair) {
+  if (!pair.route.detoured) {
+    return std::nullopt;
+  }
+  return Cause{"ACS sends the traffic up the switch's uplink and back",
+               "Turn redirect off on those ports: `gpuvet explain acs-redirect` says how, and what isolation "
+               "it costs.",
+               {acs_state(pair.route)}};
+}
+
+std::optional<Cause> virtual_machine(const Results& results, const PairResult& pair) {
+  if (!results.guest || pair.route.over_nvlink) {
+    return std::nullopt;
+  }
+  return Cause{"this is a guest, whose host decides the route",
+               fmt::format("Run gpuvet on the host. If the guest was given a GPUDirect clique, remove it. {}",
+                           k_keep_p2p_off)};
+}
+
+std::optional<Cause> false_advertising(const Results& results, const PairResult& pair) {
+  if (!results.driver.starts_with("545.") || pair.route.over_nvlink) {
+    return std::nullopt;
+  }
+  return Cause{"driver 545 is known to advertise P2P that GeForce cards do not have",
+               fmt::format("Change to another driver branch. {}", k_keep_p2p_off),
+               {"driver " + results.driver}};
+}
+
+// Only where the other GPUs' pairs do not fail too.
+std::optional<Cause> attached_display(const Results& results, const PairResult& pair) {
+  const auto has_display = [&](const PairResult& other) {
+    return end_where(results, other, std::mem_fn(&GpuResult::display));
+  };
+  const GpuResult* gpu = has_display(pair);
+  if (gpu == nullptr || std::ranges::any_of(results.pairs, [&](const PairResult& other) {
+        return other.broken() && !has_display(other);
+      })) {
+    return std::nullopt;
+  }
+  return Cause{fmt::format("{} drives a display, which is known to break P2P with patched drivers",
+                           results.name(gpu->address)),
+               "Move the display to another GPU, and test again."};
+}
+
+std::optional<Cause> slow_link(const Results& results, const PairResult& pair) {
+  const GpuResult* gpu =
+      end_where(results, pair, [&](const GpuResult& end) { return !held_down_links(results, end).empty(); });
+  if (gpu == nullptr || pair.route.over_nvlink) {
+    return std::nullopt;
+  }
+  return Cause{fmt::format("a link above {} stays below its rate", results.name(gpu->address)),
+               "See the finding `link-slow-under-load`."};
+}
+
+std::optional<Cause> throttled(const Results& results, const PairResult& pair) {
+  const GpuResult* gpu =
+      end_where(results, pair, [](const GpuResult& end) { return !end.throttling.empty(); });
+  if (gpu == nullptr) {
+    return std::nullopt;
+  }
+  return Cause{fmt::format("{} is throttled", results.name(gpu->address)), "See the finding `gpu-throttled`.",
+               gpu->throttling};
+}
+
+std::optional<Cause> socket_crossing(const Results& /*results*/, const PairResult& pair) {
+  if (pair.route.kind != pci::RouteClass::sys || pair.route.over_nvlink) {
+    return std::nullopt;
+  }
+  return Cause{
+      .words = "the route crosses between sockets",
+      .advice = "Keep each job's GPUs on one socket, and do not raise NCCL_P2P_LEVEL to SYS on this machine.",
+      .by_design = true};
+}
+
+std::optional<Cause> hidden_route(const Results& results, const PairResult& pair) {
+  if (pair.route.kind || pair.route.over_nvlink) {
+    return std::nullopt;
+  }
+  if (results.pasted) {
+    return Cause{"", "The text does not show the route. Add the output of `sudo lspci -vvv`, or run `gpuvet "
+                     "p2p` on that machine."};
+  }
+  return Cause{
+      results.container ? "of something on a route that this container hides" : "",
+      fmt::format("The route is not in sysfs here. Run gpuvet as root on the host. {}", k_keep_p2p_off)};
+}
+
+Cause unexplained(const Results& results, const PairResult& pair, Trouble trouble) {
+  if (pair.route.over_nvlink) {
+    return {"", "The pair uses NVLink. Look at `nvidia-smi nvlink -e` and Fabric Manager's log, and reseat "
+                "any bridge."};
+  }
+  const std::string route =
+      fmt::format("`gpuvet route {} {}` shows the route", results.name(pair.from), results.name(pair.to));
+  return {"",
+          trouble == Trouble::slow
+              ? route + ". Some processors forward peer traffic slowly; a PCIe switch or NVLink avoids them."
+              : fmt::format(
+                    "Nothing on the route explains it ({}). Suspect the driver: take out any key that forces "
+                    "P2P, or try another version. {}",
+                    route, k_keep_p2p_off),
+          {acs_state(pair.route)}};
+}
+
+} // namespace
+
+Cause find_cause(const Results& results, const PairResult& pair, Trouble trouble) {
+  const auto suspects =
+      trouble == Trouble::slow
+          ? std::vector<Suspect>{translation,     detour,          slow_link,   throttled,
+                                 virtual_machine, socket_crossing, hidden_route}
+          : std::vector<Suspect>{bad_link,         translation, false_advertising, virtual_machine,
+                                 attached_display, detour,      hidden_route};
+  for (const Suspect suspect : suspects) {
+    if (auto cause = suspect(results, pair)) {
+      return *cause;
+    }
+  }
+  return unexplained(results, pair, trouble);
+}
+
+std::map<std::string, std::pair<Cause, Pairs>> group_by_cause(const Results& results, const Pairs& pairs,
+                                                              Trouble trouble) {
+  std::map<std::string, std::pair<Cause, Pairs>> groups;
+  for (const PairResult* pair : pairs) {
+    const Cause cause = find_cause(results, *pair, trouble);
+    groups.try_emplace(cause.words, cause, Pairs{}).first->second.second.push_back(pair);
+  }
+  return groups;
+}
+
+} // namespace gpuvet::runtime

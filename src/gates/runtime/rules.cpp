@@ -1,0 +1,91 @@
+#include "gates/runtime/rules.hpp"
+
+#include "base/units.hpp"
+
+#include <algorithm>
+#include <set>
+
+namespace gpuvet::runtime {
+namespace {
+
+bool proves_nothing(const Results& results) {
+  return results.devices.empty() && results.pairs.empty() && results.nccl.empty() &&
+         std::ranges::all_of(results.gpus,
+                             [](const active::GpuResult& gpu) { return gpu.transfers.empty(); });
+}
+
+} // namespace
+
+Findings judge(const Results& results) {
+  Findings findings;
+  // Causes come before what they could explain.
+  for (const auto rule :
+       {check_devices, check_host_data, check_p2p_data, check_stops, check_load_errors, check_loaded_links,
+        check_throttling, check_host_speed, check_p2p_speed, check_p2p_coverage, check_nccl}) {
+    rule(results, findings);
+  }
+  const bool explained =
+      std::ranges::any_of(findings, [](const Finding& f) { return f.severity >= Severity::unknown; });
+  if (proves_nothing(results) && !explained) {
+    findings.push_back({.id = "active-skipped",
+                        .severity = Severity::unknown,
+                        .summary = "Nothing was tested.",
+                        .expected = "a test that ran",
+                        .observed = "none",
+                        .evidence = {results.stops.empty() ? "the results hold no measurement"
+                                                           : results.stops.back().message},
+                        .advice = "`gpuvet topo` and `gpuvet mig list` show the devices that there are."});
+  }
+  return findings;
+}
+
+std::optional<double> direct_rate(const PairResult& pair) {
+  const auto copy = pair.transfers.rate(active::Method::copy);
+  return !pair.advertised || pair.broken() ? std::nullopt
+         : copy                            ? copy
+                                           : pair.transfers.rate(active::Method::read);
+}
+
+std::string pair_names(const Results& results, const Pairs& pairs) {
+  std::vector<std::string> names;
+  std::ranges::transform(pairs, std::back_inserter(names),
+                         [&](const PairResult* pair) { return results.name(*pair); });
+  return pairs.size() <= 2 ? join(names, " and ")
+                           : fmt::format("{} pairs ({})", pairs.size(), join_some(names, 2));
+}
+
+std::string gpu_names(const Results& results, const std::vector<pci::Address>& gpus) {
+  std::vector<std::string> names;
+  std::ranges::transform(gpus, std::back_inserter(names), [&](const auto& gpu) { return results.name(gpu); });
+  return join_some(names);
+}
+
+std::vector<pci::Address> ends_of(const Pairs& pairs) {
+  std::set<pci::Address> ends;
+  for (const PairResult* pair : pairs) {
+    ends.insert({pair->from, pair->to});
+  }
+  return {ends.begin(), ends.end()};
+}
+
+std::string rate_text(double bytes_per_second) {
+  return fmt::format("{:.{}f} GB/s", bytes_per_second / 1e9, bytes_per_second < 10e9 ? 2 : 1);
+}
+
+std::string damage_text(const active::Transfer& transfer) {
+  using enum active::Outcome;
+  switch (transfer.outcome) {
+  case unchanged: return "the destination is unchanged";
+  case zeros: return "the destination holds zeros";
+  case ones: return "the destination holds all ones";
+  case mirrored: return "the writer reads its own data back, but the destination never got it";
+  case unseen: return "the running kernel never saw the flag";
+  default: break;
+  }
+  return transfer.wrong_bytes == 0
+             ? "some of the data is wrong"
+             : fmt::format("{} of {} is wrong, from offset {:#x}", format_size(transfer.wrong_bytes),
+                           format_size(transfer.bytes), transfer.first_wrong);
+}
+
+} // namespace gpuvet::runtime

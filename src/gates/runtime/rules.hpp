@@ -1,0 +1,59 @@
+#pragma once
+
+#include "gates/finding.hpp"
+#include "node/active/results.hpp"
+
+namespace gpuvet::runtime {
+
+using active::PairResult;
+using active::Results;
+using Pairs = std::vector<const PairResult*>;
+
+// It looks at nothing but the results, wherever they come from.
+Findings judge(const Results& results);
+
+void check_stops(const Results& results, Findings& findings);
+void check_devices(const Results& results, Findings& findings);
+void check_host_data(const Results& results, Findings& findings);
+void check_p2p_data(const Results& results, Findings& findings);
+void check_load_errors(const Results& results, Findings& findings);
+void check_loaded_links(const Results& results, Findings& findings);
+void check_throttling(const Results& results, Findings& findings);
+void check_host_speed(const Results& results, Findings& findings);
+void check_p2p_speed(const Results& results, Findings& findings);
+void check_p2p_coverage(const Results& results, Findings& findings);
+void check_nccl(const Results& results, Findings& findings);
+
+// The likeliest reason for trouble on a route.
+struct Cause {
+  std::string words; // as in "because {words}"
+  std::string advice;
+  std::vector<std::string> evidence;
+  bool by_design = false; // The machine is built that way.
+};
+
+enum class Trouble { wrong_or_hung, slow };
+
+Cause find_cause(const Results& results, const PairResult& pair, Trouble trouble);
+// Keyed by the words of the cause. Its evidence is that of the first pair.
+std::map<std::string, std::pair<Cause, Pairs>> group_by_cause(const Results& results, const Pairs& pairs,
+                                                              Trouble trouble);
+
+// The rate of a plain copy between the two, if it is known.
+std::optional<double> direct_rate(const PairResult& pair);
+bool slower_than_staged(const PairResult& pair);
+// The links of a GPU that stayed below their speed or width during a transfer.
+std::vector<active::LoadedLink> held_down_links(const Results& results, const active::GpuResult& gpu);
+
+// "gpu0->gpu1", or "12 pairs (gpu0->gpu1, gpu0->gpu2 and 10 more)".
+std::string pair_names(const Results& results, const Pairs& pairs);
+std::string gpu_names(const Results& results, const std::vector<pci::Address>& gpus);
+std::vector<pci::Address> ends_of(const Pairs& pairs);
+// "26.5 GB/s"
+std::string rate_text(double bytes_per_second);
+// "P2P and SHM"
+std::string transport_kinds(const active::NcclRun& run);
+// What a failed transfer left.
+std::string damage_text(const active::Transfer& transfer);
+
+} // namespace gpuvet::runtime

@@ -1,0 +1,200 @@
+// Tests that did not start, or did not end.
+
+#include "gates/rule.hpp"
+#include "gates/runtime/rules.hpp"
+#include "nvidia/cuda_abi.hpp"
+
+#include <algorithm>
+
+namespace gpuvet::runtime {
+namespace {
+
+using active::Reason;
+using active::Stage;
+using active::Stop;
+
+constexpr const char* k_after_hang =
+    "Testing stopped there. The driver may be wedged: reset the GPUs or reboot before using them.";
+
+struct Wording {
+  const char* id;
+  Severity severity;
+  std::string summary;
+  std::string expected;
+  std::string advice;
+  std::vector<std::string> evidence = {};
+};
+
+std::string place_of(const Results& results, const Stop& stop) {
+  if (stop.subjects.size() == 2) {
+    return fmt::format(" on {}->{}", results.name(stop.subjects[0]), results.name(stop.subjects[1]));
+  }
+  return stop.subjects.empty() ? "" : " on " + gpu_names(results, stop.subjects);
+}
+
+Wording cuda_failure(const Results& results, const Stop& stop) {
+  using enum cuda::Status;
+  Wording wording{
+      "cuda-error", Severity::fail,
+      fmt::format("CUDA failed at the step '{}'{}.", stop.step, place_of(results, stop)), "success",
+      "Look for an Xid in the kernel log, and at the platform and driver gates of `gpuvet check`."};
+  switch (static_cast<cuda::Status>(stop.code)) {
+  case stub_library:
+    return {"cuda-stub", Severity::fail,
+            "The libcuda.so.1 that was loaded is the toolkit's stub, which can run nothing.",
+            "the driver's library",
+            "Take the toolkit's `stubs` folder out of LD_LIBRARY_PATH and /etc/ld.so.conf.d."};
+  case out_of_memory:
+    return {"gpu-memory", Severity::unknown,
+            fmt::format("There is too little free memory to run the test{}.", place_of(results, stop)),
+            "room for a context and two buffers of 1 MiB",
+            "End whatever holds the memory (`nvidia-smi` lists it), and test again."};
+  case device_unavailable:
+    return {"gpu-busy", Severity::unknown, fmt::format("CUDA refuses a context{}.", place_of(results, stop)),
+            "an idle GPU", "Its compute mode is exclusive or prohibited. See `nvidia-smi -q -d COMPUTE`."};
+  case jit_missing:
+  case jit_disabled:
+    wording.severity = Severity::unknown;
+    wording.advice =
+        "gpuvet's kernels need the driver's libnvidia-ptxjitcompiler.so.1, and CUDA_DISABLE_PTX_JIT unset.";
+    break;
+  case system_not_ready:
+    wording.advice = "Start the Fabric Manager whose version matches the driver's.";
+    break;
+  case driver_mismatch:
+    wording.advice = "libcuda.so.1 and the kernel module come from different drivers. Reboot, or remove the "
+                     "stray library.";
+    break;
+  case no_device:
+    wording.advice =
+        "CUDA finds no GPU. The driver gate of `gpuvet check` says why; a container needs /dev/nvidia*.";
+    break;
+  default: break;
+  }
+  return wording;
+}
+
+Wording peer_failure(const Results& results, const Stop& stop, const PairResult& pair) {
+  const Cause cause = find_cause(results, pair, Trouble::wrong_or_hung);
+  const bool hung = stop.reason == Reason::hang;
+  return {hung ? "p2p-hang" : "p2p-error",
+          Severity::fail,
+          fmt::format("Peer access is advertised, but the step '{}' {}{}{}{}.", stop.step,
+                      hung ? "hung" : "failed", place_of(results, stop),
+                      cause.words.empty() ? "" : ", most likely because ", cause.words),
+          "a transfer that ends",
+          fmt::format("{} {}", hung ? k_after_hang : "Testing stopped there.", cause.advice),
+          cause.evidence};
+}
+
+Wording nccl_failure(const Results& results, const Stop& stop) {
+  const bool hung = stop.reason == Reason::hang;
+  Wording wording{
+      hung ? "nccl-hang" : "nccl-error", Severity::fail,
+      fmt::format("NCCL {} at the step '{}'.", hung ? "hung" : "failed", stop.step), "a collective that ends",
+      "Run `gpuvet p2p`. If every pair passes, look at the size of /dev/shm; on NVSwitch machines, stop "
+      "Fabric Manager, reset the GPUs and start it again."};
+  const active::NcclRun* control = results.run(active::Variant::p2p_disabled);
+  if (control != nullptr && control->transfer.outcome == active::Outcome::delivered) {
+    wording.evidence.emplace_back("with P2P disabled it works, so P2P is the cause");
+    wording.advice =
+        "`gpuvet p2p` names the pair and the reason. Until that is mended, set NCCL_P2P_DISABLE=1.";
+  }
+  for (const active::NcclRun& run : results.nccl) {
+    if (stop.step.ends_with(in_words(run.variant))) {
+      append(wording.evidence, run.warnings);
+    }
+  }
+  wording.advice = hung ? fmt::format("{} {}", k_after_hang, wording.advice) : wording.advice;
+  return wording;
+}
+
+Wording failure_of(const Results& results, const Stop& stop) {
+  const PairResult* pair =
+      stop.subjects.size() == 2 ? results.pair(stop.subjects[0], stop.subjects[1]) : nullptr;
+  if (stop.stage == Stage::p2p && pair != nullptr) {
+    return peer_failure(results, stop, *pair);
+  }
+  if (stop.stage == Stage::nccl) {
+    return nccl_failure(results, stop);
+  }
+  if (stop.reason == Reason::hang) {
+    return {"cuda-hang", Severity::fail,
+            fmt::format("The driver hung at the step '{}'{}.", stop.step, place_of(results, stop)),
+            "an answer", fmt::format("{} If the machine is merely slow, raise --deadline.", k_after_hang)};
+  }
+  return cuda_failure(results, stop);
+}
+
+Wording wording_of(const Results& results, const Stop& stop) {
+  switch (stop.reason) {
+  case Reason::no_gpu:
+    return {"active-skipped", Severity::unknown, "There is no NVIDIA GPU to test.", "a GPU",
+            "`gpuvet topo` lists the devices."};
+  case Reason::no_library:
+    if (stop.stage == Stage::nccl) {
+      return {"nccl-missing", Severity::unknown, "NCCL is not installed, so it was not tested.",
+              "libnccl.so.2",
+              "Install it, or put its folder on LD_LIBRARY_PATH. PyTorch's copy is in "
+              "site-packages/nvidia/nccl/lib."};
+    }
+    return {
+        "cuda-missing", Severity::fail, "The CUDA driver library is missing, so no program can use the GPUs.",
+        "libcuda.so.1",
+        "Install the driver's compute libraries. A container needs `compute` in NVIDIA_DRIVER_CAPABILITIES."};
+  case Reason::declined:
+    return {"active-declined", Severity::unknown,
+            "Nothing was tested, because the test could hang or crash this machine.",
+            "agreement to take the risk",
+            "Mend the cause first, or agree with --yes when the machine can afford a reboot."};
+  case Reason::busy:
+    return {"gpu-busy", Severity::unknown, "A GPU that is in use was not tested.", "an idle GPU",
+            "Test when the work has ended, or choose the idle GPUs with --only."};
+  case Reason::missing:
+    return {"cuda-device-count", Severity::fail, "CUDA does not offer every GPU that the driver lists.",
+            "the same GPUs as NVML's",
+            "Look for an Xid in the kernel log, and at the device files and cgroup of a container."};
+  case Reason::skipped:
+    return {
+        "active-skipped", Severity::info,
+        fmt::format("{} was left out: {}.", stop.stage == Stage::nccl ? "NCCL" : "A device", stop.message),
+        "a test", "Nothing to do, if that is meant."};
+  case Reason::cut:
+    return {"benchmark-incomplete", Severity::unknown,
+            fmt::format("The output of {} is not complete.", stop.step), "all of the output",
+            "Paste it from its first line to its last."};
+  default: return failure_of(results, stop);
+  }
+}
+
+} // namespace
+
+void check_stops(const Results& results, Findings& findings) {
+  for (const Stop& stop : results.stops) {
+    Wording wording = wording_of(results, stop);
+    auto same = std::ranges::find(findings, wording.summary, &Finding::summary);
+    if (same == findings.end()) {
+      same = findings.insert(same, {.id = wording.id,
+                                    .severity = wording.severity,
+                                    .summary = std::move(wording.summary),
+                                    .expected = std::move(wording.expected),
+                                    .observed = stop.message.empty() ? "it stopped" : stop.message,
+                                    .advice = std::move(wording.advice)});
+    }
+    for (const pci::Address& subject : stop.subjects) {
+      if (std::ranges::count(same->subjects, subject) == 0) {
+        same->subjects.push_back(subject);
+      }
+    }
+    const std::string where =
+        stop.subjects.size() == 1 ? fmt::format("{}, {}", stop.subjects.front(), stop.step) : stop.step;
+    const std::string line =
+        where.empty() && !stop.message.empty() ? stop.message : where + ": " + stop.message;
+    if (std::ranges::count(same->evidence, line) == 0) {
+      same->evidence.push_back(line);
+      append(same->evidence, wording.evidence);
+    }
+  }
+}
+
+} // namespace gpuvet::runtime

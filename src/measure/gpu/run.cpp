@@ -1,0 +1,165 @@
+#include "measure/gpu/tests.hpp"
+#include "node/active/routes.hpp"
+
+#include <algorithm>
+
+namespace gpuvet::active {
+namespace {
+
+class TestRun {
+public:
+  TestRun(const Root& root, const Node& node, const Survey& survey, const Request& request,
+          const Progress& progress)
+      : m_root(root), m_node(node), m_request(request), m_progress(progress), m_devices(survey.devices),
+        m_results(begin_results(node, survey)) {}
+
+  Results run() && {
+    if (m_request.devices) {
+      run_devices();
+    }
+    leave_out_mig_devices();
+    if (m_request.transfers && may_go_on() && !m_devices.empty()) {
+      run_transfers();
+    }
+    for (const Variant variant : m_request.nccl) {
+      if (!may_go_on() || !run_nccl(variant)) {
+        break;
+      }
+    }
+    return std::move(m_results);
+  }
+
+private:
+  Results in_worker(const std::function<Result<>(const Bench&)>& work) const {
+    return supervise({m_request.deadline, m_progress},
+                     [&](Reporter& reporter) { return work({m_root, m_node, m_request, reporter}); });
+  }
+
+  // After a hang or a crash the driver may be wedged, and more traffic could take the machine with it.
+  bool may_go_on() const {
+    return std::ranges::none_of(m_results.stops, [](const Stop& stop) {
+      return stop.reason == Reason::hang || stop.reason == Reason::crash || stop.reason == Reason::no_library;
+    });
+  }
+
+  std::vector<std::string> uuids() const {
+    std::vector<std::string> list;
+    std::ranges::transform(m_devices, std::back_inserter(list), &Candidate::uuid);
+    return list;
+  }
+
+  // A device that fails alone takes no part in the rest, where it would only spread the blame.
+  void run_devices() {
+    std::vector<Candidate> sound;
+    for (std::size_t i = 0; i < m_devices.size() && may_go_on(); ++i) {
+      m_progress("testing each device", share_done(i, m_devices.size()));
+      Results found = in_worker([&](const Bench& bench) { return test_device(bench, m_devices[i]); });
+      for (Stop& stop : found.stops) {
+        stop.subjects = {m_devices[i].address};
+      }
+      if (found.stops.empty() && !found.devices.at(0).kernel.failed()) {
+        sound.push_back(m_devices[i]);
+      }
+      m_results.merge(std::move(found));
+    }
+    m_devices = std::move(sound);
+  }
+
+  void leave_out_mig_devices() {
+    for (const Candidate& device : m_devices) {
+      if (device.mig_share && !m_request.devices) {
+        m_results.stops.push_back({.reason = Reason::skipped,
+                                   .subjects = {device.address},
+                                   .step = device.uuid,
+                                   .message = "a MIG device has no peers; `gpuvet check --active` tests it"});
+      }
+    }
+    std::erase_if(m_devices, [](const Candidate& device) { return device.mig_share.has_value(); });
+  }
+
+  void run_transfers() {
+    std::vector<GpuResult> gpus;
+    gpus.reserve(m_devices.size());
+    for (const Candidate& device : m_devices) {
+      gpus.push_back(*m_results.gpu(device.address));
+    }
+    m_results.merge(in_worker([&](const Bench& bench) -> Result<> {
+      const auto driver = TRY(start_cuda(m_root, bench.reporter, uuids()));
+      bench.reporter.enter(Stage::device);
+      const auto sessions = TRY(open_sessions(driver, uuids(), m_request.size, bench.reporter));
+      TRY(test_host_transfers(bench, sessions, gpus));
+      return test_pairs(bench, sessions);
+    }));
+  }
+
+  bool run_nccl(Variant variant) {
+    const auto skip = [&](const char* why) {
+      m_results.stops.push_back({.stage = Stage::nccl, .reason = Reason::skipped, .message = why});
+      return false;
+    };
+    if (m_devices.size() < 2) {
+      return skip("an all-reduce needs two whole GPUs");
+    }
+    const bool stopped = std::ranges::any_of(m_results.stops, [](const Stop& stop) {
+      return stop.reason == Reason::error && (stop.stage == Stage::host || stop.stage == Stage::p2p);
+    });
+    if (stopped || std::ranges::any_of(m_results.pairs, &PairResult::broken)) {
+      return skip("transfers between GPUs have already failed, and would hang it");
+    }
+    m_progress(fmt::format("all-reduce {}", in_words(variant)),
+               share_done(m_results.nccl.size(), m_request.nccl.size()));
+    Results found = in_worker([&](const Bench& bench) { return test_nccl(bench, uuids(), variant); });
+    if (found.nccl.size() > 1) { // Each report replaces the one before.
+      found.nccl.erase(found.nccl.begin(), found.nccl.end() - 1);
+    }
+    const bool reached_nccl = !found.nccl.empty();
+    if (!reached_nccl && m_request.transfers && found.stops.at(0).reason == Reason::no_library &&
+        found.stops[0].stage == Stage::nccl) {
+      return skip("libnccl.so.2 is not installed");
+    }
+    m_results.merge(std::move(found));
+    return reached_nccl;
+  }
+
+  const Root& m_root;
+  const Node& m_node;
+  const Request& m_request;
+  const Progress& m_progress;
+  std::vector<Candidate> m_devices;
+  Results m_results;
+};
+
+} // namespace
+
+Results begin_results(const Node& node, const Survey& survey) {
+  Results results{.simulated = node.simulated,
+                  .host = node.host.name,
+                  .driver = node.driver.module_version,
+                  .cuda_devices = survey.offered,
+                  .stops = survey.stops};
+  for (const Candidate& device : survey.devices) {
+    if (!device.mig_share) {
+      results.gpus.push_back({.address = device.address,
+                              .index = static_cast<int>(results.gpus.size()),
+                              .uuid = device.uuid,
+                              .display = device.display});
+    }
+  }
+  describe_routes(node, results);
+  return results;
+}
+
+Results run_tests(const Root& root, const Node& node, const Survey& survey, const Request& request,
+                  const Progress& progress) {
+  Results results = TestRun(root, node, survey, request, progress).run();
+  describe_routes(node, results);
+  if (!survey.devices.empty()) {
+    compare_error_counts(root, node, survey, request.deadline, results);
+  }
+  if (!request.nccl.empty()) {
+    results.settings = find_test_settings(root);
+  }
+  return results;
+}
+
+} // namespace gpuvet::active

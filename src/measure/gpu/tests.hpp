@@ -1,0 +1,32 @@
+#pragma once
+
+#include "measure/gpu/run.hpp"
+#include "measure/gpu/transfers.hpp"
+
+// The bodies of the workers. Each reports as it goes, so that what it found outlives a hang.
+namespace gpuvet::active {
+
+struct Bench {
+  const Root& root;
+  const Node& node;
+  const Request& request;
+  Reporter& reporter;
+};
+
+Result<> test_device(const Bench& bench, const Candidate& device);
+// `gpus` has an entry for each session.
+Result<> test_host_transfers(const Bench& bench, const std::vector<Session>& sessions,
+                             std::vector<GpuResult> gpus);
+Result<> test_pairs(const Bench& bench, const std::vector<Session>& sessions);
+Result<> test_nccl(const Bench& bench, const std::vector<std::string>& uuids, Variant variant);
+
+// These two run in the parent.
+void compare_error_counts(const Root& root, const Node& before, const Survey& survey, Duration deadline,
+                          Results& results);
+std::vector<std::string> find_test_settings(const Root& root);
+
+inline double share_done(std::size_t done, std::size_t all) {
+  return static_cast<double>(done) / static_cast<double>(all);
+}
+
+} // namespace gpuvet::active

@@ -1,0 +1,197 @@
+#pragma once
+
+#include "pci/route.hpp"
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+// What the GPU tests found. It holds all that judging needs, so a saved run gets the same verdict elsewhere.
+namespace gpuvet::active {
+
+// Over the samples of one measurement.
+struct Spread {
+  double median = 0;
+  double low = 0;
+  double high = 0;
+
+  static Spread of(std::vector<double> samples);
+};
+
+enum class Method {
+  copy,      // to the peer, by the copy engine
+  write,     // to the peer, by a kernel
+  read,      // from the peer, by a kernel
+  atomics,   // on the peer's memory
+  flag,      // from a running kernel to one that runs on the peer
+  both_ways, // two opposite copies at once; the rate is their sum
+  staged,    // to the peer with no peer access, and so through host memory
+  to_gpu,
+  from_gpu,
+  local_copy,
+  local_kernel,
+  all_reduce,
+};
+
+enum class Outcome {
+  unchecked, // Only a rate is known.
+  delivered,
+  unchanged, // The destination kept what it held before.
+  zeros,
+  ones,
+  corrupt,
+  mirrored, // The writer reads its data back, and the owner does not have it.
+  unseen,   // A running kernel never saw the flag.
+};
+
+struct Transfer {
+  Outcome outcome = Outcome::unchecked;
+  std::uint64_t bytes = 0;
+  std::uint64_t wrong_bytes = 0; // in whole 16-byte elements
+  std::uint64_t first_wrong = 0;
+  std::optional<Spread> rate; // bytes per second
+
+  bool failed() const { return outcome > Outcome::delivered; }
+};
+
+struct Transfers : std::map<Method, Transfer> {
+  std::optional<double> rate(Method method) const;
+  bool delivered(Method method) const;
+};
+
+// A whole GPU or a MIG device, as a process limited to it finds it.
+struct DeviceResult {
+  std::string uuid;
+  std::string name;
+  pci::Address address;
+  std::uint64_t memory = 0;
+  std::vector<std::string> visible; // the UUIDs that the process saw
+  Transfer kernel;
+  std::optional<std::uint64_t> share; // a MIG device's memory according to NVML
+  bool exceeded_share = false;
+};
+
+struct LoadedLink {
+  pci::Address device; // its lower end
+  int generation = 0;  // the best that was seen during a transfer
+  int width = 0;
+  int achievable_generation = 0;
+  int capable_width = 0;
+  bool speed_change_disabled = false;
+};
+
+struct GpuResult {
+  pci::Address address;
+  int index = 0;
+  std::string uuid;
+  std::string name;
+  bool display = false;
+  bool numa_local = false; // Its host buffer was allocated from a processor of its own NUMA node.
+  std::optional<double> host_ceiling;
+  Transfers transfers;
+  std::vector<LoadedLink> links;
+  std::vector<std::string> throttling;
+};
+
+// A pair's route, as it was when the pair was measured.
+struct RouteFacts {
+  std::optional<pci::RouteClass> kind;
+  bool over_nvlink = false;
+  bool translated = false; // The traffic passes an IOMMU that translates it.
+  bool detoured = false;
+  std::vector<pci::Address> redirects;
+  bool redirects_known = false;
+  std::string link; // the narrowest
+  std::optional<double> ceiling;
+};
+
+// `from` does the work, and the memory of `to` is the peer's.
+struct PairResult {
+  pci::Address from;
+  pci::Address to;
+  bool advertised = false;
+  std::string error; // why the advertised access could not be enabled
+  Transfers transfers;
+  std::optional<Spread> latency; // seconds
+  std::optional<Spread> staged_latency;
+  RouteFacts route;
+
+  // Some direct transfer went wrong.
+  bool broken() const;
+  // Every direct test ran, and its data arrived.
+  bool verified() const;
+};
+
+enum class Variant { as_is, p2p_forced, p2p_disabled };
+
+struct NcclRun {
+  Variant variant = Variant::as_is;
+  std::string version;
+  std::string collective = "all-reduce";
+  int ranks = 0;
+  Transfer transfer; // Its rate is the algorithm bandwidth.
+  std::optional<double> bus_rate;
+  std::map<std::string, int> transports; // channels by kind: P2P, SHM, NET
+  std::vector<std::string> diagnostics;
+  std::vector<std::string> warnings;
+};
+
+enum class Stage { start, device, host, p2p, nccl };
+enum class Reason { no_gpu, no_library, declined, busy, missing, error, hang, crash, skipped, cut };
+
+// Something that was not tested, or not to the end.
+struct Stop {
+  Stage stage = Stage::start;
+  Reason reason = Reason::error;
+  std::vector<pci::Address> subjects;
+  std::string step;
+  std::string message;
+  int code = 0; // CUDA's status
+};
+
+// Errors that the hardware counted or the kernel logged during the tests.
+struct LoadError {
+  pci::Address device;
+  std::string what;
+  std::uint64_t count = 0;
+  bool fatal = false;
+};
+
+struct Results {
+  bool simulated = false;
+  bool pasted = false; // Another program measured it.
+  std::string host;
+  std::string driver;
+  bool guest = false;
+  bool container = false;
+  std::optional<int> cuda_devices; // MIG devices included; nothing under CUDA_VISIBLE_DEVICES
+
+  std::vector<DeviceResult> devices;
+  std::vector<GpuResult> gpus;
+  std::vector<PairResult> pairs;
+  std::vector<NcclRun> nccl;
+  std::vector<Stop> stops;
+  std::vector<LoadError> errors;
+  std::vector<std::string> unwatched; // the kinds of error that could not be compared
+  std::vector<std::string> settings;  // "NAME=value in PLACE", for those that are meant for tests
+
+  const GpuResult* gpu(const pci::Address& address) const;
+  const PairResult* pair(const pci::Address& from, const pci::Address& to) const;
+  const NcclRun* run(Variant variant) const;
+  bool hung() const;
+  // "gpu0", or the address.
+  std::string name(const pci::Address& address) const;
+  // "gpu0->gpu1"
+  std::string name(const PairResult& pair) const;
+
+  // Takes over what `later` holds. An entry for the same device, GPU or pair replaces the earlier one.
+  void merge(Results later);
+};
+
+bool is_direct(Method method);
+// "kernel write"
+std::string_view in_words(Method method);
+std::string_view in_words(Variant variant);
+
+} // namespace gpuvet::active

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "gates/runtime/recommend.hpp"
+#include "report/terminal.hpp"
+
+namespace gpuvet {
+
+// What `p2p` and `nccl` print. The JSON is also the saved form.
+std::string measurements_text(const active::Results& results, const Verdict& verdict,
+                              const runtime::Recommendations& advice, Style style);
+std::string measurements_json(const active::Results& results, const Verdict& verdict,
+                              const runtime::Recommendations& advice);
+
+// For `check`: how much passed, and the matrix of pairs.
+void put_test_summary(Page& page, const active::Results& results);
+
+} // namespace gpuvet
