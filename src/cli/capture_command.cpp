@@ -4,6 +4,7 @@
 #include "cli/evidence_commands.hpp"
 #include "cli/source.hpp"
 #include "gates/check.hpp"
+#include "gates/mig/drift.hpp"
 
 #include <algorithm>
 
@@ -67,7 +68,7 @@ Result<Exit> run_capture(const Arguments& arguments) {
     tell(fmt::format("the profile leaves out what was not readable. {}", verdict.findings().front().summary));
   }
   const auto text = (node.simulated ? "# Captured from a SIMULATED machine.\n" : "") +
-                    profile_yaml(profile, verdict.findings());
+                    profile_yaml(profile, mig_profile_section(node), verdict.findings());
   const auto path = arguments.text("--output", "-");
   if (path != "-") {
     TRY(save_profile(path, text));

@@ -1,4 +1,6 @@
 #include "evidence/collect.hpp"
+#include "evidence/collect_settings.hpp"
+#include "evidence/collect_users.hpp"
 #include "evidence/paths.hpp"
 
 namespace gpuvet {
@@ -41,6 +43,9 @@ void collect_extras(Recorder& recorder, const CollectOptions& options) {
   collect_nccl_version(recorder);
   collect_config_dumps(recorder, options);
   collect_firmware_attributes(recorder);
+  // What `plan --from` needs.
+  collect_settings(recorder);
+  collect_users(recorder);
 }
 
 } // namespace gpuvet

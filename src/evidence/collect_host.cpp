@@ -1,4 +1,5 @@
 #include "evidence/collect.hpp"
+#include "evidence/collect_settings.hpp"
 #include "evidence/paths.hpp"
 
 #include <array>
@@ -39,6 +40,7 @@ void collect_host(Recorder& recorder) {
         "/proc/xen/capabilities", "/.dockerenv", "/run/.containerenv", "/run/systemd/container"}) {
     recorder.file(path);
   }
+  recorder.file(paths::k_persisted_state);
   recorder.list("/run/secrets/kubernetes.io");
   // The first processor says all that is needed, and the kernel works for each one that is read.
   recorder.file("/proc/cpuinfo", 4096);

@@ -1,6 +1,7 @@
 #include "gates/check.hpp"
 
 #include "gates/driver/rules.hpp"
+#include "gates/mig/drift.hpp"
 #include "gates/platform/rules.hpp"
 #include "gates/runtime/expectations.hpp"
 #include "gates/runtime/rules.hpp"
@@ -25,6 +26,9 @@ Verdict check_node(const Node& node, const std::optional<Profile>& profile) {
       platform::check_gaps(facts, *findings);
     }
     verdict.add(Gate::driver, std::move(*findings));
+  }
+  if (profile && !profile->mig.empty()) {
+    verdict.add(Gate::driver, mig_drift(node, profile->mig, MigExpectation::profile));
   }
   if (results) {
     verdict.add(Gate::runtime, runtime::judge(*results));

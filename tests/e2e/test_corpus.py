@@ -131,7 +131,7 @@ def test_a_guest_without_a_driver():
         ("nvidia-smi/gpud-4090.q.txt", 8, set()),
         ("nvidia-smi/nv-8xh100.qx.xml", 8, set()),
         ("nvidia-smi/telegraf-a100-mig.qx.xml", 1, set()),
-        ("paste/asus-esc8000a-e12-4x6000ada.md", 4, set()),
+        ("paste/asus-esc8000a-e12-4x6000ada.md", 4, {"p2p-unverified"}),
     ],
 )
 def test_every_other_form_is_read(name, gpus, alarms):

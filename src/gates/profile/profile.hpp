@@ -3,6 +3,7 @@
 #include "base/yaml.hpp"
 #include "gates/finding.hpp"
 #include "gates/placement.hpp"
+#include "mig/section.hpp"
 
 namespace gpuvet {
 
@@ -31,11 +32,11 @@ struct Profile {
   // Every directed pair within a group must have P2P. The numbers count the profile's GPUs.
   std::vector<std::vector<int>> p2p;
   std::vector<Waiver> waivers;
-  std::optional<Yaml> mig;
+  mig::Section mig;
 };
 
 Result<Profile> load_profile(const std::string& path);
-std::string profile_yaml(const Profile& profile, const Findings& warnings);
+std::string profile_yaml(const Profile& profile, const std::string& mig_section, const Findings& warnings);
 
 // The node as it is, with serials and UUIDs only when `pinned`.
 Profile capture_profile(const Node& node, bool pinned);

@@ -197,7 +197,7 @@ Result<Profile> load_profile(const std::string& path) {
     profile.cuda_devices = static_cast<int>(std::min<std::uint64_t>(TRY(count->number()), 1U << 20));
   }
   if (const Yaml* section = file.find("mig")) {
-    profile.mig = *section;
+    profile.mig = TRY(mig::parse_section(*section));
   }
   if (const Yaml* section = file.find("application")) {
     TRY(application::parse_expectations(*section));

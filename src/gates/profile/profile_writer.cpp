@@ -80,7 +80,7 @@ std::string waivers_yaml(const Findings& warnings, Date expiry) {
 
 } // namespace
 
-std::string profile_yaml(const Profile& profile, const Findings& warnings) {
+std::string profile_yaml(const Profile& profile, const std::string& mig_section, const Findings& warnings) {
   const Date review = profile.review_by.value_or(today());
   std::string text = fmt::format(
       "# A gpuvet hardware profile, for `gpuvet check --profile`. Whatever you delete is not checked.\n"
@@ -112,7 +112,7 @@ std::string profile_yaml(const Profile& profile, const Findings& warnings) {
     }
     text += fmt::format("  - [{}]\n", join(names, ", "));
   }
-  return text + waivers_yaml(warnings, review);
+  return text + (mig_section.empty() ? "" : "\n") + mig_section + waivers_yaml(warnings, review);
 }
 
 } // namespace gpuvet
