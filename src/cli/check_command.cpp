@@ -1,10 +1,13 @@
 #include "cli/check_command.hpp"
 
+#include "change/mig/requests.hpp"
 #include "cli/active_gate.hpp"
 #include "cli/console.hpp"
 #include "cli/probe_commands.hpp"
 #include "cli/source.hpp"
 #include "gates/check.hpp"
+#include "gates/driver/rules.hpp"
+#include "gates/mig/drift.hpp"
 #include "node/example.hpp"
 #include "report/check_report.hpp"
 
@@ -18,6 +21,18 @@ Result<> print_report(const Arguments& arguments, const Node& node, const Verdic
                                             : check_text(node, verdict, output_style(arguments)));
 }
 
+void check_persisted_mig(const Node& node, Verdict& verdict) {
+  const auto wanted = change::persisted_mig_section(node);
+  if (!wanted) {
+    verdict.add(
+        Gate::driver,
+        {driver::unseen_finding("the persisted state", wanted.error(),
+                                "Run gpuvet as root. If the file is damaged, run `gpuvet persist` again.")});
+  } else if (!wanted->empty()) {
+    verdict.add(Gate::driver, mig_drift(node, *wanted, MigExpectation::persisted));
+  }
+}
+
 Result<Exit> run_check(const Arguments& arguments) {
   const auto profile = arguments.has("--profile")
                            ? std::optional(TRY(load_profile(arguments.text("--profile"))))
@@ -29,6 +44,7 @@ Result<Exit> run_check(const Arguments& arguments) {
     TRY(run_active_gate(node, arguments)); // check_node judges what this leaves in the node.
   }
   Verdict verdict = check_node(node, profile);
+  check_persisted_mig(node, verdict);
   if (arguments.has("--url")) {
     verdict.add(Gate::application, TRY(run_application_gate(arguments)));
   }

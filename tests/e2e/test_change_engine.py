@@ -6,6 +6,7 @@ import os
 import shlex
 import shutil
 import signal
+import socket
 import subprocess
 import time
 
@@ -462,3 +463,30 @@ def test_stored_formats_of_version_1_still_work(server):
     server.write("/var/lib/gpuvet/000001.json", (samples / "change-1.json").read_text())
     assert ended(server.rollback()) == (0, "rolled-back", True)
     assert server.settings() == before
+
+
+@pytest.mark.parametrize("scenario, outcome", [("p2p-lost-writes", 1), ("pcie-8gpu", 0)])
+def test_the_runtime_gate_decides_whether_a_change_stays(machine, scenario, outcome):
+    server = Server(machine(scenario))
+    state = {"sriov": [{"device": "mlx5_0", "vfs": 2}]}
+    assert server.apply("--active", **state).code == outcome
+    assert server.plan("--check", **state).code == outcome
+
+
+def test_a_model_server_that_is_down_undoes_a_change(machine):
+    server = Server(machine(**SMALL))
+    state = {"sriov": [{"device": NIC, "vfs": 2}]}
+    with socket.socket() as unserved:
+        unserved.bind(("127.0.0.1", 0))
+        probe = ["--url", f"http://127.0.0.1:{unserved.getsockname()[1]}", "--wait", "1s"]
+        assert server.check(*probe).json["gates"]["application"] == "fail"
+        assert server.apply(*probe, **state).code == 1
+    assert server.plan("--check", **state).code == 1
+
+
+def test_a_collected_bundle_gives_the_live_plan(machine, tmp_path):
+    server = Server(machine(**SMALL))
+    state = {"drivers": [{"device": GEFORCE, "driver": "vfio-pci"}]}
+    assert server.run("collect", "-o", tmp_path / "node.tgz").code == 0
+    offline = server.plan("--from", tmp_path / "node.tgz", **state)
+    assert (offline.code, offline.json["steps"]) == (0, server.plan(**state).json["steps"])

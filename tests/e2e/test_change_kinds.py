@@ -154,12 +154,13 @@ def test_an_old_kernel_is_found_out_before_any_unbind(small):
 
 def test_the_fix_for_translation_cures_cmp90hx(machine):
     server = Server(machine("cmp90hx"))
-    assert "iommu-translated" in server.check().alarms()
+    assert server.check("--active", "--yes").all("p2p-slower-than-staged")
     saved = server.root / "plan.json"
     planned = server.json("plan", "--fix", "iommu-translated", "-o", saved)
     assert [kind for kind, _ in steps(planned)] == ["driver"] * 5 + ["iommu-domain"] * 5 + ["driver"] * 5
-    assert ended(server.json("apply", "-f", saved, "--yes")) == (0, "confirmed", True)
-    assert "iommu-translated" not in server.check().alarms()
+    assert ended(server.json("apply", "-f", saved, "--yes", "--active")) == (0, "confirmed", True)
+    after = server.check("--active", "--yes")
+    assert "iommu-translated" not in after.alarms() and after.json["gates"]["runtime"] == "pass"
     assert ended(server.json("plan", "--fix", "iommu-translated")) == (0, "unchanged", False)
 
 

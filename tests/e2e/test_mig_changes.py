@@ -213,3 +213,14 @@ def test_a_failure_at_any_call_ends_in_the_earlier_layout(machine, tmp_path):
 
 def test_a_failure_at_any_call_of_a_mode_change_ends_with_mig_off(machine, tmp_path):
     sweep(machine, tmp_path, "a30", everywhere({"4g.24gb": 1}))
+
+
+def test_f22_check_reports_instances_lost_against_the_profile_and_the_persisted_state(machine, tmp_path):
+    server = machine(devices=["a100", "a100"])
+    assert apply(server, everywhere({"3g.20gb": 2})).code == 0
+    assert server.json("persist", "--yes").code == 0
+    assert server.run("profile", "capture", "-o", tmp_path / "p.yaml").code == 0
+    assert server.check("--profile", tmp_path / "p.yaml").alarms() == {}
+    assert apply(server, {"gpus": [1], "instances": {"3g.20gb": 1}}).code == 0
+    assert server.check().one("mig-drift")["subjects"] == ["0000:02:00.0"]
+    assert len(server.check("--profile", tmp_path / "p.yaml").all("mig-drift")) == 2

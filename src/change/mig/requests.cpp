@@ -38,16 +38,11 @@ Result<mig::Section> parted_section(const Node& node, const Yaml& file, const st
                                       : mig::parted::read_checkpoint(file, gpus);
 }
 
-Result<mig::Section> persisted_mig_section(const Node& node, const Root& root) {
-  const bool collected = node.evidence && node.evidence->has(paths::k_persisted_state);
-  if (!collected && node.source != Source::live) {
+Result<mig::Section> persisted_mig_section(const Node& node) {
+  if (!node.evidence || !node.evidence->has(paths::k_persisted_state)) {
     return mig::Section{};
   }
-  Evidence evidence;
-  evidence.put(paths::k_persisted_state, collected ? node.evidence->get(paths::k_persisted_state)
-                                                   : root.read(paths::k_persisted_state, 16 * k_mib));
-  const Persisted persisted =
-      TRY(persisted_on({.evidence = std::make_shared<const Evidence>(std::move(evidence))}));
+  const Persisted persisted = TRY(persisted_on(node));
   std::map<std::string, Json> latest;
   for (const PersistedChange& change : persisted.changes) {
     for (const KeptEntry& item : change.kept) {

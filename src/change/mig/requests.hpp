@@ -10,9 +10,8 @@ namespace gpuvet::change {
 bool is_parted_file(const Yaml& file);
 Result<mig::Section> parted_section(const Node& node, const Yaml& file, const std::string& label);
 
-// The layout that `persist` installed, for mig_drift; empty when there is none. A live node whose evidence
-// lacks the persisted state has it read from `root`.
-Result<mig::Section> persisted_mig_section(const Node& node, const Root& root);
+// The layout that `persist` installed, for mig_drift; empty when there is none.
+Result<mig::Section> persisted_mig_section(const Node& node);
 
 // An empty plan, when the request is for MIG alone and the driver shows that it is met. That takes a fraction
 // of a reading of the whole machine. In any other case it gives nothing, and the usual planner decides.
