@@ -25,6 +25,9 @@ struct Session {
   bool dry_run = false;
   std::vector<FurtherGate> further_gates;
 
+  // Gives the plan without a reading of the whole machine, where it can. It may be empty.
+  std::function<std::optional<Plan>(const Session&)> shortcut;
+
   // Shows the plan, and says whether to go on. It may add to the accepted judgements.
   std::function<bool(const Plan&, std::vector<std::string>& accepted)> approve;
   std::function<void(std::string_view)> progress;

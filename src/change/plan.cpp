@@ -2,6 +2,8 @@
 
 #include "change/draft.hpp"
 #include "change/kinds/kinds.hpp"
+#include "change/mig/kinds.hpp"
+#include "change/mig/requests.hpp"
 #include "evidence/collect_settings.hpp"
 #include "gates/catalogue.hpp"
 #include "gates/check.hpp"
@@ -20,6 +22,21 @@ Result<> require_evidence(const Node& node) {
   return {};
 }
 
+Result<> plan_sections(const Yaml& file, Draft& draft) {
+  std::vector<std::string> keys{"version"};
+  for (const Kind& kind : all_kinds()) {
+    keys.emplace_back(kind.section);
+  }
+  TRY(file.expect_version(k_state_version));
+  TRY(file.expect_keys(keys));
+  for (const Kind& kind : all_kinds()) {
+    if (const Yaml* section = file.find(kind.section)) {
+      TRY(kind.plan(*section, draft));
+    }
+  }
+  return {};
+}
+
 } // namespace
 
 bool Plan::writes() const {
@@ -33,21 +50,15 @@ bool Plan::is_refused() const {
 Result<Plan> make_plan(const Node& node, const Desired& desired) {
   TRY(require_evidence(node));
   const Yaml file = TRY(Yaml::parse(desired.name, desired.text));
-  std::vector<std::string> keys{"version"};
-  for (const Kind& kind : all_kinds()) {
-    keys.emplace_back(kind.section);
-  }
-  TRY(file.expect_version(k_state_version));
-  TRY(file.expect_keys(keys));
   Draft draft(node, desired.options);
   if (node.inventory != Inventory::complete) {
     draft.stop("evidence-missing", "Not every PCI device could be read; see `gpuvet check`.");
   }
-  for (const Kind& kind : all_kinds()) {
-    if (const Yaml* section = file.find(kind.section)) {
-      TRY(kind.plan(*section, draft));
-    }
+  if (!desired.options.label.empty() && file.find("mig-configs") == nullptr) {
+    return invalid("-c chooses among the configs of a mig-parted file, and {} is not one", desired.name);
   }
+  TRY(is_parted_file(file) ? plan_mig_section(TRY(parted_section(node, file, desired.options.label)), draft)
+                           : plan_sections(file, draft));
   TRY(add_shared_steps(draft).within(desired.name));
   Plan plan = std::move(draft).finish();
   for (const Step& step : plan.steps) {
@@ -122,6 +133,12 @@ std::vector<std::string> unread_settings(const Node& node) {
   }
   if (!node.driver.answer && !node.driver.answer.is(Error::Kind::not_collected)) {
     unread.push_back("NVIDIA's driver: " + node.driver.answer.error().message);
+  }
+  for (const auto& [address, function] : node.tree.functions) {
+    if (const MigGpu* gpu = node.mig.find(address);
+        gpu != nullptr && !gpu->instances && !gpu->mode.is(Error::Kind::absent)) {
+      unread.push_back(fmt::format("the MIG instances of {}: {}", address, gpu->instances.error().message));
+    }
   }
   return unread;
 }

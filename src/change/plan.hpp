@@ -9,6 +9,7 @@ namespace gpuvet::change {
 struct PlanOptions {
   bool reset = false;   // --reset: a step may reset a GPU, where that makes a change live
   bool at_boot = false; // --at-boot: use boot parameters and drop-ins, and leave the running machine alone
+  std::string label;    // -c: which config of a mig-parted file
 };
 
 // A desired state as it was given.

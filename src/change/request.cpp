@@ -19,7 +19,9 @@ Result<Request> read_saved_plan(const Json& document, const std::string& name) {
     const Json& desired = document.at("desired");
     return Request{{name + " (its desired state)",
                     desired.at("text").get<std::string>(),
-                    {.reset = desired.at("reset").get<bool>(), .at_boot = desired.at("at_boot").get<bool>()}},
+                    {.reset = desired.at("reset").get<bool>(),
+                     .at_boot = desired.at("at_boot").get<bool>(),
+                     .label = desired.value("label", "")}},
                    steps_from(document.at("steps"))};
   });
 }
@@ -63,7 +65,10 @@ std::optional<Stop> changed_identity(const Node& node, const Steps& steps) {
 } // namespace
 
 Json desired_json(const Desired& desired) {
-  return {{"text", desired.text}, {"reset", desired.options.reset}, {"at_boot", desired.options.at_boot}};
+  return {{"text", desired.text},
+          {"reset", desired.options.reset},
+          {"at_boot", desired.options.at_boot},
+          {"label", desired.options.label}};
 }
 
 Result<Request> read_request(const std::string& path, PlanOptions options) {

@@ -36,6 +36,9 @@ Result<Node> read_machine(const Session& session, Depth depth) {
 }
 
 Result<Plan> plan_here(const Session& session, const Planner& planner) {
+  if (auto plan = session.shortcut ? session.shortcut(session) : std::nullopt) {
+    return std::move(*plan);
+  }
   const Node node = TRY(read_machine(session, Depth::settings));
   Plan plan = TRY(planner(node));
   if (plan.steps.empty()) {

@@ -1,10 +1,13 @@
 #include "cli/change_commands.hpp"
 
 #include "base/files.hpp"
+#include "change/mig/requests.hpp"
 #include "change/persist.hpp"
 #include "cli/change_session.hpp"
 #include "cli/console.hpp"
+#include "cli/mig_hooks.hpp"
 #include "cli/source.hpp"
+#include "node/mig_layout.hpp"
 #include "report/change_report.hpp"
 
 #include <climits>
@@ -21,7 +24,9 @@ Result<change::Planner> chosen_planner(const Arguments& arguments, Session& sess
   if (arguments.has("--file") == arguments.has("--fix")) {
     return invalid("give either -f FILE, with a desired state or a saved plan, or --fix FINDING");
   }
-  const change::PlanOptions options{.reset = arguments.has("--reset"), .at_boot = arguments.has("--at-boot")};
+  const change::PlanOptions options{.reset = arguments.has("--reset"),
+                                    .at_boot = arguments.has("--at-boot"),
+                                    .label = arguments.text("--config")};
   if (arguments.has("--fix")) {
     return change::Planner([options, id = arguments.text("--fix")](const Node& node) -> Result<change::Plan> {
       change::Plan plan = TRY(make_plan(node, TRY(desired_fix(node, id, options))));
@@ -34,6 +39,7 @@ Result<change::Planner> chosen_planner(const Arguments& arguments, Session& sess
   }
   auto request = TRY(read_request(arguments.text("--file"), options));
   session.watched = devices_named_in(request);
+  session.shortcut = [request](const Session& current) { return plan_if_mig_is_met(current, request); };
   return change::Planner(
       [request = std::move(request)](const Node& node) { return plan_request(node, request); });
 }
@@ -55,6 +61,11 @@ Result<Exit> run_state(const Arguments& arguments) {
   const Node node =
       TRY(arguments.has("--from") ? load_node(arguments)
                                   : read_machine(TRY(console.session()), change::Depth::settings));
+  if (arguments.format() == "mig-parted") {
+    TRY(print((node.simulated ? "# SIMULATED\n" : "") +
+              TRY(parted_config(node, arguments.text("--config", "current")))));
+    return Exit::ok;
+  }
   const Json state = TRY(change::present_state(node));
   TRY(print(arguments.format() == "json" ? state_json(state, node.simulated)
                                          : state_text(state, node.simulated)));
@@ -101,7 +112,10 @@ Result<Exit> run_apply(const Arguments& arguments) {
   ChangeConsole console(arguments);
   Session session = TRY(writing_session(console));
   const auto planner = TRY(chosen_planner(arguments, session));
-  return console.report(TRY(change::apply(session, planner)), session.root.simulated());
+  const auto apply = [&]() -> Result<Exit> {
+    return console.report(TRY(change::apply(session, planner)), session.root.simulated());
+  };
+  return arguments.has("--hooks") ? apply_with_hooks(arguments, session, planner, apply) : apply();
 }
 
 Result<Exit> run_confirm(const Arguments& arguments) {
@@ -149,12 +163,19 @@ Result<Exit> run_persist(const Arguments& arguments) {
 
 std::vector<Command> change_commands() {
   const Options request{
-      {"-f,--file", "FILE", "A desired state or a saved plan; - is stdin"},
+      {"-f,--file", "FILE",
+       "A desired state, a saved plan, or mig-parted's config or checkpoint; - is stdin"},
+      {"-c,--config", "LABEL", "Which config of a mig-parted file"},
       {"--fix", "FINDING", "Plan the smallest change that cures a finding, such as acs-redirect"},
       {"--reset", "", "Let the plan reset a GPU where a change needs that"},
       {"--at-boot", "", "Use boot parameters and drop-ins, and leave the running machine alone"}};
   const Option id{"ID", "CHANGE", "A change's number in `gpuvet history` (default: the newest)"};
-  return {{"state", "Print the machine's settings as a desired state", source_options(), run_state},
+  return {{"state",
+           "Print the machine's settings as a desired state",
+           Options{{"-c,--config", "LABEL", "With --format mig-parted: its label (default current)"}} +
+               source_options(),
+           run_state,
+           {"text", "json", "mig-parted"}},
           {"plan", "Show the steps that would bring about a desired state",
            request +
                Options{{"--check", "", "Exit with 1 when there is something to do"},
@@ -164,7 +185,7 @@ std::vector<Command> change_commands() {
           {"apply", "Bring about a desired state, verify it, and roll back on any stop condition",
            request +
                Options{{"--confirm-within", "TIME", "Roll back unless `gpuvet confirm` comes in this time"}} +
-               session_options(),
+               hook_options() + session_options(),
            run_apply},
           {"confirm", "Verify a change that is unconfirmed or was pending, and keep it",
            Options{id, {"-y,--yes", "", "Accepted for symmetry; nothing is asked"}} + gate_options() +

@@ -1,0 +1,144 @@
+#include "cli/mig_hooks.hpp"
+
+#include "cli/console.hpp"
+#include "mig/parted.hpp"
+
+#include <algorithm>
+#include <cerrno>
+#include <csignal>
+#include <thread>
+
+#include <fcntl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+namespace gpuvet::cli {
+namespace {
+
+using mig::parted::Hook;
+
+constexpr Duration k_hook_timeout{300'000};
+constexpr Duration k_hook_poll{5};
+
+std::vector<char*> c_strings(std::vector<std::string>& words) {
+  std::vector<char*> pointers;
+  std::ranges::transform(words, std::back_inserter(pointers), [](std::string& word) { return word.data(); });
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+// Its output goes to stderr, since stdout is the result's.
+[[noreturn]] void become_hook(const Hook& hook) {
+  std::vector words{hook.command};
+  words.insert(words.end(), hook.arguments.begin(), hook.arguments.end());
+  std::vector<std::string> variables;
+  for (const auto& [name, value] : hook.environment) {
+    variables.push_back(fmt::format("{}={}", name, value));
+  }
+  ::setpgid(0, 0);
+  ::dup2(::open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+  ::dup2(STDERR_FILENO, STDOUT_FILENO);
+  const bool in_folder = hook.folder.empty() || ::chdir(hook.folder.c_str()) == 0;
+  if (in_folder) {
+    ::execvpe(hook.command.c_str(), c_strings(words).data(), c_strings(variables).data());
+  }
+  tell(errno_failure(in_folder ? hook.command : hook.folder, errno).value().message);
+  ::_exit(EXIT_FAILURE);
+}
+
+Result<> run_hook(const Hook& hook, Duration limit) {
+  const pid_t child = ::fork();
+  if (child < 0) {
+    return errno_failure(hook.command, errno);
+  }
+  if (child == 0) {
+    become_hook(hook);
+  }
+  ::setpgid(child, child);
+  const auto end = std::chrono::steady_clock::now() + limit;
+  int status = 0;
+  while (::waitpid(child, &status, WNOHANG) == 0) {
+    if (std::chrono::steady_clock::now() > end) {
+      ::kill(-child, SIGKILL);
+      return failure(Error::Kind::timed_out, "{} did not end within {}", hook.command,
+                     format_duration(limit));
+    }
+    std::this_thread::sleep_for(k_hook_poll);
+  }
+  return status == 0 ? Result<>() : failure(Error::Kind::failed, "{} failed", hook.command);
+}
+
+class HookRunner {
+public:
+  HookRunner(mig::parted::Hooks hooks, const Arguments& arguments, Duration limit)
+      : m_hooks(std::move(hooks)), m_limit(limit) {
+    m_variables = {{"MIG_PARTED_CONFIG_FILE", arguments.text("--file")},
+                   {"MIG_PARTED_SELECTED_CONFIG", arguments.text("--config")},
+                   {"MIG_PARTED_HOOKS_FILE", arguments.text("--hooks")},
+                   {"MIG_PARTED_SKIP_RESET", arguments.has("--reset") ? "false" : "true"},
+                   {"MIG_PARTED_MODE_CHANGE_ONLY", "false"},
+                   {"MIG_PARTED_DEBUG", "false"}};
+  }
+
+  // Stops at the first that fails, and says why.
+  bool run(const std::string& name) {
+    for (Hook& hook : m_hooks[name]) {
+      hook.environment.insert(m_variables.begin(), m_variables.end());
+      tell(fmt::format("hook {}: {} {}", name, hook.command, join(hook.arguments, " ")));
+      if (const auto ran = run_hook(hook, m_limit); !ran) {
+        tell(fmt::format("hook {}: {}", name, ran.error().message));
+        return false;
+      }
+    }
+    return true;
+  }
+
+private:
+  mig::parted::Hooks m_hooks;
+  std::map<std::string, std::string> m_variables;
+  Duration m_limit;
+};
+
+bool outlasts_hooks(const change::Stop& stop) {
+  return !stop.is_judgement() && stop.id != "mig-busy" && stop.id != "device-held";
+}
+
+} // namespace
+
+Options hook_options() {
+  return {{"--hooks", "FILE", "Run the hooks of this mig-parted hooks file around the change; needs --yes"},
+          {"--hook-timeout", "TIME", "End a hook that runs longer than this (default 5m)"}};
+}
+
+Result<Exit> apply_with_hooks(const Arguments& arguments, const change::Session& session,
+                              const change::Planner& planner, const std::function<Result<Exit>()>& apply) {
+  HookRunner hooks(TRY(mig::parted::read_hooks(TRY(Yaml::load(arguments.text("--hooks"))))), arguments,
+                   TRY(arguments.duration("--hook-timeout", k_hook_timeout)));
+  if (session.dry_run) {
+    return apply();
+  }
+  if (!arguments.has("--yes")) {
+    return invalid("--hooks needs --yes, since hooks stop services before the final plan can be shown; look "
+                   "first with `gpuvet plan`");
+  }
+  const change::Plan plan = TRY(plan_here(session, planner));
+  if (std::ranges::any_of(plan.stops, outlasts_hooks)) {
+    return apply();
+  }
+  const auto has = [&](std::string_view kind) {
+    return std::ranges::count(plan.steps, kind, &change::Step::kind) != 0;
+  };
+  const auto refused = [] {
+    tell("nothing was changed");
+    return Exit::failed;
+  };
+  if (!hooks.run("apply-start")) {
+    return refused();
+  }
+  const bool ready = (!has("mig-mode") || hooks.run("pre-apply-mode")) &&
+                     (!(has("mig-destroy") || has("mig-create")) || hooks.run("pre-apply-config"));
+  const Result<Exit> status = ready ? apply() : refused();
+  return hooks.run("apply-exit") || !status || *status != Exit::ok ? status : Exit::failed;
+}
+
+} // namespace gpuvet::cli
