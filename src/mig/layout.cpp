@@ -2,6 +2,8 @@
 
 #include "base/scanner.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 namespace gpuvet::mig {
