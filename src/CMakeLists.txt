@@ -37,6 +37,9 @@ gpuvet_layer(cli gpuvet_report)
 
 add_executable(gpuvet cli/main.cpp)
 target_link_libraries(gpuvet PRIVATE gpuvet_cli CLI11::CLI11)
+if(GPUVET_SANITIZE)
+  target_link_options(gpuvet PRIVATE -no-pie) # Relocating the sanitizers' tables would slow every start.
+endif()
 if(CMAKE_BUILD_TYPE STREQUAL Release)
   target_link_options(gpuvet PRIVATE -static-libstdc++ -static-libgcc -Wl,--gc-sections,--exclude-libs,ALL,-z,now)
 endif()

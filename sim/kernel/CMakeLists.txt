@@ -15,6 +15,8 @@ set_target_properties(sim_modprobe PROPERTIES OUTPUT_NAME modprobe
 
 add_library(sim_kernel MODULE preload.cpp)
 target_link_libraries(sim_kernel PRIVATE sim_kernel_model ${CMAKE_DL_LIBS})
+# Its std:: templates use its own allocator, so other libraries must not be bound to them.
+target_link_options(sim_kernel PRIVATE -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(sim_kernel PROPERTIES OUTPUT_NAME gpusim-kernel
                                             LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/sim)
 add_dependencies(sim_kernel sim_modprobe)
