@@ -16,13 +16,14 @@ std::string flag_field(std::optional<bool> flag) {
 std::string profile_line(const nvml::MigProfile& profile) {
   const auto& engines = profile.engines;
   return fmt::format("{} {} {} {} {} {} {} {} {} {} {} {} {} {}\n", profile.index, profile.id, profile.slices,
-                     profile.limit, profile.sms, engines.copy, engines.decoders, engines.encoders, engines.jpeg,
-                     engines.ofa, profile.memory_mib, flag_field(profile.p2p), flag_field(profile.graphics),
-                     profile.name.empty() ? "-" : profile.name);
+                     profile.limit, profile.sms, engines.copy, engines.decoders, engines.encoders,
+                     engines.jpeg, engines.ofa, profile.memory_mib, flag_field(profile.p2p),
+                     flag_field(profile.graphics), profile.name.empty() ? "-" : profile.name);
 }
 
 template <typename Lines>
-void record_for_each(Recorder& recorder, const std::string& key, const MigProfiles& profiles, const Lines& lines_of) {
+void record_for_each(Recorder& recorder, const std::string& key, const MigProfiles& profiles,
+                     const Lines& lines_of) {
   recorder.record(key, [&]() -> Reading {
     std::string lines;
     for (const auto& profile : profiles) {
@@ -34,16 +35,20 @@ void record_for_each(Recorder& recorder, const std::string& key, const MigProfil
 
 // The two levels are alike: `parent` is a GPU, or a GPU instance.
 template <typename Parent>
-void record_level(Recorder& recorder, const Mig& mig, const std::string& folder, Parent parent, bool enabled, MigDetail detail) {
+void record_level(Recorder& recorder, const Mig& mig, const std::string& folder, Parent parent, bool enabled,
+                  MigDetail detail) {
   MigProfiles profiles;
-  const bool listed = recorder.record(folder + "profiles", [&]() -> Reading {
-    profiles = TRY(mig.profiles(parent));
-    std::string lines;
-    for (const auto& profile : profiles) {
-      lines += profile_line(profile);
-    }
-    return lines;
-  }).has_value();
+  const bool listed = recorder
+                          .record(folder + "profiles",
+                                  [&]() -> Reading {
+                                    profiles = TRY(mig.profiles(parent));
+                                    std::string lines;
+                                    for (const auto& profile : profiles) {
+                                      lines += profile_line(profile);
+                                    }
+                                    return lines;
+                                  })
+                          .has_value();
   if (!listed) {
     return;
   }
@@ -85,7 +90,8 @@ void record_processes(Recorder& recorder, const Mig& mig, const std::string& key
     processes = TRY(mig.processes(device));
     std::string lines;
     for (const auto& process : processes) {
-      lines += fmt::format("{} {}\n", process.pid, process.memory == ~0ULL ? "-" : std::to_string(process.memory));
+      lines +=
+          fmt::format("{} {}\n", process.pid, process.memory == ~0ULL ? "-" : std::to_string(process.memory));
     }
     return lines;
   });
@@ -104,7 +110,8 @@ Reading device_line(const nvml::Nvml& api, unsigned index, nvml::Device device) 
                      attributes.sms, attributes.memory_mib, uuid, TRY(api.name(device)));
 }
 
-void record_mig_devices(Recorder& recorder, const nvml::Nvml& api, const std::string& folder, nvml::Device gpu) {
+void record_mig_devices(Recorder& recorder, const nvml::Nvml& api, const std::string& folder,
+                        nvml::Device gpu) {
   const Mig mig(api);
   std::vector<std::pair<unsigned, nvml::Device>> devices;
   recorder.record(folder + "mig_devices", [&]() -> Reading {
@@ -128,7 +135,8 @@ void record_mig_devices(Recorder& recorder, const nvml::Nvml& api, const std::st
 
 } // namespace
 
-void record_mig(Recorder& recorder, const nvml::Nvml& api, const std::string& folder, nvml::Device gpu, MigDetail detail) {
+void record_mig(Recorder& recorder, const nvml::Nvml& api, const std::string& folder, nvml::Device gpu,
+                MigDetail detail) {
   const Mig mig(api);
   recorder.record(folder + "ids", [&]() -> Reading {
     const auto [id, subsystem] = TRY(api.pci_ids(gpu));
@@ -140,7 +148,8 @@ void record_mig(Recorder& recorder, const nvml::Nvml& api, const std::string& fo
     record_level(recorder, mig, folder + "mig_layout/", gpu, enabled, detail);
   }
   if (detail == MigDetail::all) {
-    recorder.record(folder + "minor", [&]() -> Reading { return std::to_string(TRY(mig.minor_number(gpu))); });
+    recorder.record(folder + "minor",
+                    [&]() -> Reading { return std::to_string(TRY(mig.minor_number(gpu))); });
     record_processes(recorder, mig, folder + "processes", gpu);
     if (enabled) {
       record_mig_devices(recorder, api, folder, gpu);

@@ -26,13 +26,15 @@ void collect_vfs(Recorder& recorder, const pci::Address& physical) {
   file("sriov_drivers_autoprobe");
   const bool has_shares = parse_decimal(file("sriov_vf_total_msix")).value_or(0) != 0;
   for (int number = 0;; ++number) {
-    const auto vf = pci::parse_address(recorder.link(paths::device(physical, fmt::format("virtfn{}", number))));
+    const auto vf =
+        pci::parse_address(recorder.link(paths::device(physical, fmt::format("virtfn{}", number))));
     if (!vf) {
       return;
     }
     if (has_shares) {
-      recorder.record(paths::device(*vf, paths::k_msix_vectors),
-                      [&]() -> Reading { return std::to_string(TRY(read_msix_vectors(recorder.root(), *vf))); });
+      recorder.record(paths::device(*vf, paths::k_msix_vectors), [&]() -> Reading {
+        return std::to_string(TRY(read_msix_vectors(recorder.root(), *vf)));
+      });
     }
   }
 }
@@ -51,7 +53,8 @@ void collect_settings(Recorder& recorder) {
   recorder.list(paths::k_ipmi);
   for (const auto& name : recorder.list(paths::k_pci_devices)) {
     const auto address = pci::parse_address(name);
-    const auto kind = address ? recorder.evidence().hex(paths::device(*address, "class")).value_or(0) >> 8 : 0;
+    const auto kind =
+        address ? recorder.evidence().hex(paths::device(*address, "class")).value_or(0) >> 8 : 0;
     if (!address || kind == 0x0600 || kind == 0x0604) { // Host bridges and ports keep their drivers.
       continue;
     }

@@ -21,9 +21,9 @@ std::string line_of(const Root& root, const std::string& path) {
 }
 
 bool is_device_file(std::string_view target) {
-  constexpr std::string_view prefixes[] = {"/dev/nvidia", "/dev/vfio/",       "/dev/dri/",
-                                           "/dev/snd/",   "/dev/infiniband/", "/dev/nvme",
-                                           "/dev/accel/", "anon_inode:[vfio-device]"};
+  constexpr std::string_view prefixes[] = {
+      "/dev/nvidia",      "/dev/vfio/", "/dev/dri/",   "/dev/snd/",
+      "/dev/infiniband/", "/dev/nvme",  "/dev/accel/", "anon_inode:[vfio-device]"};
   return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return target.starts_with(prefix); });
 }
 
@@ -59,7 +59,9 @@ private:
       return;
     }
     const auto use = fmt::format("holds the file system at {}", fields[4]);
-    add_disk(std::string(base_name(m_root.read_link(fmt::format("/sys/dev/block/{}", fields[2])).value_or(""))), use, 0);
+    add_disk(
+        std::string(base_name(m_root.read_link(fmt::format("/sys/dev/block/{}", fields[2])).value_or(""))),
+        use, 0);
     add_disk_file(source[1], use); // Btrfs makes its device numbers up.
     if (source[0] == "btrfs") {
       for (const auto& volume : names_in(m_root, "/sys/fs/btrfs")) {
@@ -95,7 +97,8 @@ private:
     }
     // With native multipath, a namespace belongs to a subsystem, and that links to its controllers.
     if (const auto subsystem = after(folder, "/nvme-subsystem/")) {
-      for (const auto& controller : names_in(m_root, fmt::format("/sys/class/nvme-subsystem/{}", before(*subsystem, "/")))) {
+      for (const auto& controller :
+           names_in(m_root, fmt::format("/sys/class/nvme-subsystem/{}", before(*subsystem, "/")))) {
         add("/sys/class/nvme/" + controller, use);
       }
     } else if (const auto number = decimal_after(name, "nvme"); number && folder.empty()) {
@@ -112,7 +115,8 @@ private:
     }
     const auto routes6 = line_of(m_root, "/proc/net/ipv6_route");
     for (const auto line : split_lines(routes6)) {
-      if (const auto fields = split_words(line); fields.size() > 9 && fields[1] == "00" && fields[9] != "lo") {
+      if (const auto fields = split_words(line);
+          fields.size() > 9 && fields[1] == "00" && fields[9] != "lo") {
         add_interface(std::string(fields[9]), 0);
       }
     }
@@ -152,10 +156,12 @@ Reading read_open_devices(const Root& root) {
     for (const auto& fd : descriptors.value_or(Names{})) {
       const auto target = root.read_link(fmt::format("/proc/{}/fd/{}", pid, fd));
       if (target.is(Error::Kind::denied)) {
-        return failure(Error::Kind::denied, "what process {} has open cannot be seen without CAP_SYS_PTRACE", pid);
+        return failure(Error::Kind::denied, "what process {} has open cannot be seen without CAP_SYS_PTRACE",
+                       pid);
       }
       if (const auto path = target.value_or(""); is_device_file(path)) {
-        lines.insert(fmt::format("{}\t{}\t{}", pid, replace_all(name, "\t", " "), before(path, " (deleted)")));
+        lines.insert(
+            fmt::format("{}\t{}\t{}", pid, replace_all(name, "\t", " "), before(path, " (deleted)")));
       }
     }
   }
@@ -195,13 +201,16 @@ void collect_users(Recorder& recorder) {
   const Root& root = recorder.root();
   recorder.file(paths::k_first_kernel_thread);
   recorder.record(paths::k_system_devices, [&] { return SystemDevices(root).read(); });
-  const auto open = recorder.record(paths::k_open_devices, [&] { return read_open_devices(root); }).value_or("");
+  const auto open =
+      recorder.record(paths::k_open_devices, [&] { return read_open_devices(root); }).value_or("");
   for (const auto& name : recorder.list(paths::k_pci_devices)) {
     const auto address = pci::parse_address(name);
     const auto driver = address ? recorder.evidence().link_name(paths::device(*address, "driver")) : "";
     // Asking for an NVIDIA GPU's number wakes it, which only a holder is worth.
-    if (!open.empty() && !driver.empty() && driver != "pcieport" && (driver != "nvidia" || contains(open, "/dev/nvidia"))) {
-      recorder.record(paths::device(*address, paths::k_device_files), [&] { return read_device_files(root, *address); });
+    if (!open.empty() && !driver.empty() && driver != "pcieport" &&
+        (driver != "nvidia" || contains(open, "/dev/nvidia"))) {
+      recorder.record(paths::device(*address, paths::k_device_files),
+                      [&] { return read_device_files(root, *address); });
     }
   }
 }

@@ -41,17 +41,20 @@ std::optional<Name> parse_name(std::string_view text) {
   }
   name.instance = scanner.rest();
   name.slices = scanner.decimal<std::uint8_t>().value_or(0);
-  if (name.slices == 0 || name.compute_slices == 0 || !scanner.skip("g.") || !scanner.decimal() || !scanner.skip("gb")) {
+  if (name.slices == 0 || name.compute_slices == 0 || !scanner.skip("g.") || !scanner.decimal() ||
+      !scanner.skip("gb")) {
     return std::nullopt;
   }
   name.suffix = scanner.rest();
   const bool has_attribute = scanner.skip("+") || scanner.skip("-");
-  const auto attribute = scanner.take_while([](char c) { return (c >= 'a' && c <= 'z') || is_digit(c) || c == '.' || c == ','; });
+  const auto attribute = scanner.take_while(
+      [](char c) { return (c >= 'a' && c <= 'z') || is_digit(c) || c == '.' || c == ','; });
   return scanner.done() && has_attribute != attribute.empty() ? std::optional(name) : std::nullopt;
 }
 
 std::string device_name(std::string_view instance, int compute_slices) {
-  return Scanner(instance).decimal<int>() == compute_slices ? std::string(instance) : fmt::format("{}c.{}", compute_slices, instance);
+  return Scanner(instance).decimal<int>() == compute_slices ? std::string(instance)
+                                                            : fmt::format("{}c.{}", compute_slices, instance);
 }
 
 std::string derived_name(const Profile& profile, std::uint64_t gpu_memory) {
@@ -63,7 +66,8 @@ std::string derived_name(const Profile& profile, std::uint64_t gpu_memory) {
 Result<const Profile*> find_profile(const Profiles& profiles, std::string_view name) {
   const auto parsed = parse_name(name);
   for (const auto field : {&Profile::name, &Profile::alias}) {
-    if (const auto found = parsed ? std::ranges::find(profiles, parsed->instance, field) : profiles.end(); found != profiles.end()) {
+    if (const auto found = parsed ? std::ranges::find(profiles, parsed->instance, field) : profiles.end();
+        found != profiles.end()) {
       return &*found;
     }
   }
@@ -73,7 +77,8 @@ Result<const Profile*> find_profile(const Profiles& profiles, std::string_view n
   }
   const auto nearest = nearest_words(parsed ? parsed->instance : name, names);
   return invalid("there is no profile '{}'; {}the GPU offers {}", name,
-                 nearest.empty() ? "" : fmt::format("did you mean {}? In all, ", join(nearest, " or ")), join(names, ", "));
+                 nearest.empty() ? "" : fmt::format("did you mean {}? In all, ", join(nearest, " or ")),
+                 join(names, ", "));
 }
 
 std::optional<int> compute_slices_of(std::uint64_t index) {

@@ -19,7 +19,8 @@ std::optional<Name> parse_name(std::string_view text);
 // "1c.3g.20gb", or the instance's own name for a compute instance that fills it.
 std::string device_name(std::string_view instance, int compute_slices);
 
-// The name of a profile while MIG is off, when the driver gives none. NVIDIA's own tools derive it in this way.
+// The name of a profile while MIG is off, when the driver gives none. NVIDIA's own tools derive it in this
+// way.
 std::string derived_name(const Profile& profile, std::uint64_t gpu_memory);
 
 // The GPU-instance profile that a name refers to. The error has the nearest names.

@@ -19,7 +19,7 @@ struct Engines {
 // GPU has 4, 8 or 12 so far, and the second in compute slices.
 struct Profile {
   std::string name;
-  std::string alias; // The name that follows from its size, where the driver's differs.
+  std::string alias;  // The name that follows from its size, where the driver's differs.
   unsigned index = 0; // NVML's constant for it, which is the same on every board.
   std::optional<unsigned> id;
   int slices = 0;

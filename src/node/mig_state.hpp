@@ -65,7 +65,8 @@ struct MigGpu {
 // The MIG modes and instances that the driver reports.
 struct MigState {
   // In address order.
-  Result<std::vector<MigGpu>> gpus = failure(Error::Kind::not_collected, "the input has nothing from NVIDIA's driver");
+  Result<std::vector<MigGpu>> gpus =
+      failure(Error::Kind::not_collected, "the input has nothing from NVIDIA's driver");
   // For each GPU that the driver counts but cannot reach, the reason.
   std::vector<Error> unreachable;
 

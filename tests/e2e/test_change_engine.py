@@ -489,4 +489,8 @@ def test_a_collected_bundle_gives_the_live_plan(machine, tmp_path):
     state = {"drivers": [{"device": GEFORCE, "driver": "vfio-pci"}]}
     assert server.run("collect", "-o", tmp_path / "node.tgz").code == 0
     offline = server.plan("--from", tmp_path / "node.tgz", **state)
-    assert (offline.code, offline.json["steps"]) == (0, server.plan(**state).json["steps"])
+    planned = [
+        [(step["kind"], step["target"], step["before"], step["after"]) for step in outcome.json["steps"]]
+        for outcome in (offline, server.plan(**state))
+    ]
+    assert offline.code == 0 and planned[0] == planned[1] != []

@@ -66,7 +66,9 @@ Finding undecided_drift(const Error& error, std::string_view owner) {
           .severity = is_mismatch ? Severity::fail : Severity::unknown,
           .summary = fmt::format("The MIG layout of {} {}.", owner,
                                  is_mismatch ? "does not suit this machine" : "cannot be checked"),
+          .expected = fmt::format("the layout of {}", owner),
           .observed = error.message,
+          .evidence = {error.message},
           .advice = "`gpuvet mig list` shows what the driver says."};
 }
 
@@ -116,6 +118,7 @@ Findings mig_drift(const Node& node, const mig::Section& wanted, MigExpectation 
     });
     same = same != findings.end() ? same : findings.insert(same, std::move(finding));
     same->subjects.push_back(gpu->address);
+    same->evidence.push_back(fmt::format("{}: {}", gpu->address, same->observed));
     if (other) {
       same->summary = fmt::format(
           "The MIG layout of {} is not that of {}.",
