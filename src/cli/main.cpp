@@ -17,14 +17,21 @@ Options options_of(const Command& command) {
                                     .choices = command.formats}};
 }
 
-void declare(CLI::App& parser, const Option& option) {
+bool is_positional(const Option& option) {
+  return !option.name.starts_with('-');
+}
+
+// `--from a b` takes both, but in a command with positional arguments it would swallow those.
+void declare(CLI::App& parser, const Option& option, bool has_positionals) {
   if (option.value.empty()) {
     parser.add_flag(option.name, option.help);
     return;
   }
   CLI::Option* added =
       parser.add_option(option.name, option.help)->type_name(option.value)->required(option.required);
-  if (option.repeatable) {
+  if (option.repeatable && has_positionals && !is_positional(option)) {
+    added->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+  } else if (option.repeatable) {
     added->expected(1, -1)->allow_extra_args()->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
   }
   if (!option.choices.empty()) {
@@ -78,7 +85,9 @@ Result<Exit> run(int argc, char** argv) {
     parser->require_subcommand(command.run == nullptr ? 1 : 0);
     // Declaring every command's options would take longer than many commands do.
     if (command.run != nullptr && group == first_word) {
-      std::ranges::for_each(options_of(command), [&](const Option& option) { declare(*parser, option); });
+      std::ranges::for_each(options_of(command), [&](const Option& option) {
+        declare(*parser, option, std::ranges::any_of(command.options, is_positional));
+      });
     }
   }
   if (argc == 1) {

@@ -109,3 +109,9 @@ def test_layers_point_one_way():
         allowed[name] = {name}.union(*(allowed[used] for used in re.findall(r"`(\w+)`", uses)))
         for path in (PROJECT / "src" / name).rglob("*.[ch]pp"):
             assert set(re.findall(r'#include "(\w+)/', path.read_text())) <= allowed[name], path
+
+
+def test_a_repeated_option_leaves_the_positional_arguments(machine):
+    server = machine(devices=["l40s", "nvme", "ethernet"])
+    route = server.json("route", "--gpu", "02:00.0", "--gpu", "03:00.0", "gpu1", "gpu2").json
+    assert (route["from"], route["to"]) == ("0000:02:00.0", "0000:03:00.0")

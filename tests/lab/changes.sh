@@ -8,7 +8,7 @@ guest='drivers: [{device: "06:00.0", driver: vfio-pci}]'
 
 want() { printf '%s\n' 'version: 1' "$@" >/tmp/state.yaml; }
 apply() { gpuvet apply -f /tmp/state.yaml "${accept[@]}" --format json "$@"; }
-rollback() { gpuvet rollback --yes --format json; }
+rollback() { gpuvet rollback --yes --format json "$@"; }
 
 # Every setting, read without gpuvet.
 settings() {
@@ -48,8 +48,9 @@ faults() {
   want "$guest"
   step faults-before settings
   for ((n = 1; n < 30; n++)); do
-    LAB_KILL_AT=$n counted "kill$n" apply 2>/dev/null
-    step "kill$n-rollback" rollback
+    # Killed before its first record, an apply leaves no change, and a shared journal's newest would be another.
+    LAB_KILL_AT=$n counted "kill$n" apply --state-dir "/tmp/journal$n" 2>/dev/null
+    step "kill$n-rollback" rollback --state-dir "/tmp/journal$n"
     step "kill$n-after" settings
     [[ $(<"/lab/out/kill$n.code") != 0 ]] || break
   done

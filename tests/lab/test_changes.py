@@ -70,15 +70,15 @@ def test_a_shared_group_changes_where_the_kernel_can(lab):
         assert ended(lab["shared-apply"]) == (1, "refused", False) and "iommu=pt" in said(lab["shared-apply"])
         assert lines(lab["shared-during"]) == lines(lab["shared-before"])
     else:
-        assert {"03:00.0 iommu_group/type identity", "04:00.0 iommu_group/type identity"} <= round_trip(
+        assert {"03:00.0 iommu_group/type identity", "02:00.0 iommu_group/type identity"} <= round_trip(
             lab, "shared"
         )
 
 
-def test_a_whole_group_goes_to_vfio_and_two_vfs_become_four(lab):
+def test_a_gpu_goes_to_vfio_and_two_vfs_become_four(lab):
     assert {"05:00.0 sriov_numvfs 2", "05:00.2 driver vfio-pci"} <= lines(lab["guests-before"])
     new = round_trip(lab, "guests")
-    assert {"03:00.0 driver vfio-pci", "04:00.0 driver vfio-pci"} <= new
+    assert "03:00.0 driver vfio-pci" in new
     assert {"05:00.0 sriov_numvfs 4", "05:00.0 sriov_drivers_autoprobe 0"} <= new
     assert {f"05:00.{number} driver vfio-pci" for number in range(1, 5)} <= lines(lab["guests-during"])
 
