@@ -23,6 +23,7 @@ using Clock = std::chrono::steady_clock;
 using FrameLength = std::uint32_t;
 
 constexpr Duration k_exit_grace{500};
+constexpr int k_batching_ms = 5;
 
 // A stuck child that held stdout or a lock would hang whoever waits on them.
 void release_descriptors(int keep) {
@@ -89,6 +90,11 @@ bool listen(const Descriptor& pipe, Deadline deadline, const std::function<void(
     }
     pending.append(chunk.data(), static_cast<std::size_t>(got));
     deliver_frames(pending, receive);
+    // Waking for every small message would cost more than the readings do. The child's exit ends this wait.
+    if (static_cast<std::size_t>(got) < chunk.size() / 2) {
+      wait.events = 0;
+      ::poll(&wait, 1, k_batching_ms);
+    }
   }
 }
 
