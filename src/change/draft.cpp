@@ -38,7 +38,7 @@ Result<> Draft::claim(const Yaml& place, const std::string& setting, const std::
 }
 
 Result<pci::Functions> Draft::select(const Yaml& selector) const {
-  const auto found = select_all(node, trim(TRY(selector.text())));
+  auto found = select_all(node, trim(TRY(selector.text())));
   if (!found) {
     return selector.error(found.error().message);
   }

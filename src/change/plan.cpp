@@ -99,7 +99,7 @@ Result<Desired> desired_fix(const Node& node, const std::string& finding_id, Pla
   if (uncured != nullptr && state.size() == 1) {
     return invalid("no change that gpuvet can make cures {} here. {}", finding_id, uncured->advice);
   }
-  return Desired{"the fix for " + finding_id, state_yaml(state), options};
+  return Desired{"the fix for " + finding_id, state_yaml(state), std::move(options)};
 }
 
 Result<Json> present_state(const Node& node) {
@@ -115,6 +115,7 @@ Result<Json> present_state(const Node& node) {
 
 std::vector<std::string> unread_settings(const Node& node) {
   std::vector<std::string> unread;
+  unread.reserve(node.gaps.size());
   std::vector<std::string> devices;
   for (const Gap& gap : node.gaps) {
     unread.push_back(fmt::format("{}: {}", gap.subject, gap.error.message));

@@ -32,6 +32,7 @@ std::vector<char*> c_strings(std::vector<std::string>& words) {
   std::vector words{hook.command};
   words.insert(words.end(), hook.arguments.begin(), hook.arguments.end());
   std::vector<std::string> variables;
+  variables.reserve(hook.environment.size());
   for (const auto& [name, value] : hook.environment) {
     variables.push_back(fmt::format("{}={}", name, value));
   }

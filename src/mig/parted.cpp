@@ -57,7 +57,7 @@ Result<std::vector<std::size_t>> pass_filter(const Yaml* filter, const std::vect
 
 // One file serves many kinds of server, so an entry whose filter suits no GPU here is for another kind.
 Result<std::vector<std::size_t>> chosen_gpus(const Yaml& item, const std::vector<Gpu>& gpus) {
-  const auto passing = TRY(pass_filter(item.find("device-filter"), gpus));
+  auto passing = TRY(pass_filter(item.find("device-filter"), gpus));
   const Yaml* devices = TRY(item.at("devices"));
   if (devices->is_scalar() && TRY(devices->text()) == "all") {
     return passing;
@@ -233,6 +233,7 @@ std::string write_config(const std::string& label, const std::vector<Gpu>& gpus,
                          const std::vector<std::optional<Layout>>& layouts) {
   using Group = std::pair<std::uint32_t, std::string>;
   std::vector<Group> groups;
+  groups.reserve(gpus.size());
   for (std::size_t index = 0; index < gpus.size(); ++index) {
     groups.emplace_back(gpus[index].id, devices_block(layouts.at(index)));
   }

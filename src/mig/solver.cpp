@@ -69,6 +69,7 @@ std::optional<Filling> fill(const Profiles& profiles, const std::vector<Compute>
 
 std::vector<Compute> compute_of(const Wish& wish) {
   std::vector<Compute> compute;
+  compute.reserve(wish.compute.size());
   for (const int slices : wish.compute) {
     compute.push_back({slices});
   }

@@ -146,6 +146,7 @@ std::string mig_fit_text(const MigOffer& offer, const Result<mig::Layout>& layou
   }
   const Leftover left = leftover_of(offer.profiles, *layout);
   std::vector<std::string> room;
+  room.reserve(left.room.size());
   for (const auto& [name, count] : left.room) {
     room.push_back(fmt::format("{} x {}", count, name));
   }

@@ -25,7 +25,7 @@ std::optional<std::string> value_in(const std::optional<ModuleOptions>& options,
 }
 
 Result<std::string> parse_option_name(const Driver& driver, const Yaml& entry) {
-  const auto name = option_name(entry.key().substr(entry.key().starts_with("NVreg_") ? 6 : 0));
+  auto name = option_name(entry.key().substr(entry.key().starts_with("NVreg_") ? 6 : 0));
   if (name == k_dwords) {
     return entry.error(
         "give these keys under `registry`, where they are merged with those that are set already");

@@ -23,7 +23,7 @@ TEST(ChatStream, GivesTheSameReplyWhereverTheNetworkCutsIt) {
       "data: {\"choices\":[{\"delta\":{},\"finish_reason\":\"length\"}]}\n\n"
       "data: {\"choices\":[],\"usage\":{\"completion_tokens\":2}}\n\n"
       "data: [DONE]";
-  const auto text_ends = wire.find("data: {\"choices\":[{\"delta\":{},");
+  const auto text_ends = wire.find(R"(data: {"choices":[{"delta":{},)");
   for (std::size_t cut = 0; cut <= wire.size(); ++cut) {
     ChatStream stream(2);
     ASSERT_TRUE(stream.feed(wire.substr(0, cut), 1) && stream.feed(wire.substr(cut), 2));
