@@ -251,6 +251,12 @@ def fault_rounds(server, pattern, sections):
         yield outcome
         if outcome.code != 1:
             undone = server.rollback()
+            # While the killed run's writer is still ending, a rollback rightly refuses to start.
+            for _ in range(50):
+                if undone.code != 5 or "may complete" not in undone.out:
+                    break
+                time.sleep(0.2)
+                undone = server.rollback()
             assert undone.code == 0, (number, outcome, undone)
         assert server.settings() == before, (number, outcome)
 
