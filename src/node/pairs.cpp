@@ -7,13 +7,7 @@ bool is_nvidia_gpu(const pci::Function& function) {
   return function.role == pci::Role::gpu && function.vendor == pci::k_vendor_nvidia;
 }
 
-// The GPUs of a board with NVSwitches are all 3D controllers; a card added for a screen is not.
-bool on_nvswitch_board(const pci::Function& function) {
-  constexpr std::uint16_t class_3d = 0x0302;
-  return is_nvidia_gpu(function) && function.class_code.value_or(class_3d) == class_3d;
-}
-
-Pair pair_of(const Node& node, const pci::Function& from, const pci::Function& to, bool has_nvswitch) {
+Pair pair_of(const Node& node, const pci::Function& from, const pci::Function& to, bool switched) {
   Pair pair{.route = pci::trace_route(node.tree, from, to)};
   if (!is_nvidia_gpu(from) || !is_nvidia_gpu(to)) {
     pair.nvlinks = 0;
@@ -22,17 +16,22 @@ Pair pair_of(const Node& node, const pci::Function& from, const pci::Function& t
     pair.nvlinks = known->nvlinks;
     pair.over_nvlink = *known->nvlinks != 0;
   } else {
-    pair.over_nvlink = has_nvswitch && on_nvswitch_board(from) && on_nvswitch_board(to);
+    pair.over_nvlink = switched && fits_nvswitch_board(from) && fits_nvswitch_board(to);
   }
   pair.driver = node.driver.pair_of(from.address, to.address);
   return pair;
 }
 
+} // namespace
+
 bool has_nvswitch(const Node& node) {
   return !node.tree.with_role(pci::Role::nvswitch).empty();
 }
 
-} // namespace
+bool fits_nvswitch_board(const pci::Function& function) {
+  constexpr std::uint16_t class_3d = 0x0302;
+  return is_nvidia_gpu(function) && function.class_code.value_or(class_3d) == class_3d;
+}
 
 bool Pair::uses_pcie() const {
   return between_gpus() ? !over_nvlink : route.from->rdma || route.to->rdma;

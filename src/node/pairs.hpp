@@ -16,6 +16,10 @@ struct Pair {
   bool uses_pcie() const;
 };
 
+bool has_nvswitch(const Node& node);
+// The GPUs of a board with NVSwitches are all 3D controllers; a card added for a screen is not.
+bool fits_nvswitch_board(const pci::Function& function);
+
 Pair pair_between(const Node& node, const pci::Function& from, const pci::Function& to);
 
 // Every directed GPU-GPU and GPU-NIC pair.

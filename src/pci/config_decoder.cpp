@@ -1,6 +1,7 @@
 #include "pci/config_decoder.hpp"
 
 #include "base/units.hpp"
+#include "pci/registers.hpp"
 
 #include <algorithm>
 
@@ -11,7 +12,6 @@ constexpr std::size_t k_header_size = 0x40;
 constexpr std::size_t k_extended_start = 0x100;
 constexpr std::uint32_t k_all_ones = 0xffffffff;
 
-constexpr std::uint8_t k_cap_express = 0x10;
 constexpr std::uint16_t k_cap_aer = 0x01;
 constexpr std::uint16_t k_cap_serial = 0x03;
 constexpr std::uint16_t k_cap_acs = 0x0d;

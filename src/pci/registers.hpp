@@ -9,6 +9,8 @@
 
 namespace gpuvet::pci {
 
+constexpr std::uint8_t k_cap_express = 0x10;
+
 // The names are lspci's, so that findings can be compared with its output, and its output read back.
 struct NamedBit {
   std::uint32_t mask;

@@ -18,7 +18,6 @@ constexpr std::uint16_t k_class_nvme = 0x0108;
 constexpr std::uint16_t k_class_ethernet = 0x0200;
 constexpr std::uint16_t k_class_infiniband = 0x0207;
 constexpr std::uint16_t k_class_fabric = 0x0208;
-constexpr std::uint16_t k_class_other_bridge = 0x0680;
 constexpr std::uint16_t k_class_accelerator = 0x1200;
 
 // `lspci -t` prints no class, so the name is all there is.

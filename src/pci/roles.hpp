@@ -4,6 +4,8 @@
 
 namespace gpuvet::pci {
 
+constexpr std::uint16_t k_class_other_bridge = 0x0680; // NVSwitches have this class.
+
 // What the function's own vendor and class say that it is.
 Role role_of(const Function& function);
 

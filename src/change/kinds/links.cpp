@@ -1,5 +1,6 @@
 #include "change/kinds/kinds.hpp"
 #include "evidence/collect_settings.hpp"
+#include "pci/registers.hpp"
 
 #include <algorithm>
 #include <cerrno>
@@ -8,7 +9,6 @@
 namespace gpuvet::change::links {
 namespace {
 
-constexpr std::uint8_t k_cap_express = 0x10;
 constexpr std::size_t k_link_control = 0x10;
 constexpr std::size_t k_link_status = 0x12;
 constexpr std::size_t k_link_control_2 = 0x30;
@@ -101,7 +101,7 @@ Json fix(const Node& node, const Finding& finding) {
 
 Result<Json> read(const Machine& machine, const Step& step) {
   const auto port = TRY(address_of(machine, step));
-  const auto express = TRY(find_capability(machine.root(), port, k_cap_express));
+  const auto express = TRY(find_capability(machine.root(), port, pci::k_cap_express));
   return Json{{"generation", TRY(machine.config_word(port, express + k_link_control_2)) & k_speed_bits}};
 }
 
@@ -119,7 +119,7 @@ Result<std::uint16_t> await_training(const Machine& machine, const pci::Address&
 
 Result<Written> write(const Machine& machine, const Step& step) {
   const auto port = TRY(address_of(machine, step));
-  const auto express = TRY(find_capability(machine.root(), port, k_cap_express));
+  const auto express = TRY(find_capability(machine.root(), port, pci::k_cap_express));
   const auto wanted = step.after.at("generation").get<std::uint16_t>();
   const auto change = [&](std::size_t offset, std::uint16_t mask, std::uint16_t bits) -> Result<> {
     const auto present = TRY(machine.config_word(port, express + offset));

@@ -46,12 +46,8 @@ Finding unbound_finding(const Facts& facts, const pci::Functions& gpus) {
 }
 
 // The platform's finding has the cause. Here it only keeps the gate from passing.
-void note_platform_casualties(const Facts& facts, const pci::Functions& usable, Findings& findings) {
-  pci::Functions casualties = facts.node.gpus();
-  std::erase_if(casualties, [&](const Function* gpu) {
-    return std::ranges::count(usable, gpu) != 0 ||
-           std::ranges::count(facts.node.named_gpus, gpu->address) != 0;
-  });
+void note_platform_casualties(const Facts& facts, Findings& findings) {
+  const auto casualties = platform_casualties(facts);
   if (!casualties.empty()) {
     findings.push_back(
         {.id = "evidence-missing",
@@ -91,7 +87,7 @@ std::optional<Error> doubt_about_listing(const Node& node, const pci::Functions&
 
 void check_bindings(const Facts& facts, Findings& findings) {
   const auto usable = expecting_driver(facts);
-  note_platform_casualties(facts, usable, findings);
+  note_platform_casualties(facts, findings);
   std::map<std::uint16_t, pci::Functions> unbound;
   pci::Functions on_nouveau;
   for (const Function* gpu : usable) {
@@ -121,7 +117,7 @@ void check_bindings(const Facts& facts, Findings& findings) {
 void check_listing(const Facts& facts, Findings& findings) {
   const Node& node = facts.node;
   const auto usable = expecting_driver(facts);
-  const bool has_casualties = usable.size() + node.named_gpus.size() != node.gpus().size();
+  const bool has_casualties = !platform_casualties(facts).empty();
   if (const auto doubt = doubt_about_listing(node, usable); doubt && !has_casualties) {
     findings.push_back(
         unseen_finding("all that the driver reports of its GPUs", *doubt,

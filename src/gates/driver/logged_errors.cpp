@@ -137,7 +137,7 @@ void check_logged_errors(const Facts& facts, Findings& findings) {
   const Node& node = facts.node;
   const auto usable = expecting_driver(facts);
   // These lines are how the driver reacts to a platform fault, or to a GPU that vfio holds.
-  const bool has_casualties = usable.size() + node.named_gpus.size() != node.gpus().size();
+  const bool has_casualties = !platform_casualties(facts).empty();
   const bool has_passthrough = std::ranges::any_of(facts.gpus, &pci::Function::passed_through);
   std::set<pci::Address> subjects;
   std::vector<std::string> evidence;

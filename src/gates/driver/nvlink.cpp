@@ -5,16 +5,12 @@
 namespace gpuvet::driver {
 namespace {
 
-bool has_nvswitches(const Node& node) {
-  return !node.tree.with_role(pci::Role::nvswitch).empty();
-}
-
 bool fabric_is_untrained(const Node& node, const DriverGpu& gpu) {
   if (!gpu.fabric) {
     return false;
   }
   // A GPU taken out of its board, as into a guest, has no fabric to wait for.
-  const bool has_fabric = has_nvswitches(node) || node.driver.gpus.size() > 1;
+  const bool has_fabric = has_nvswitch(node) || node.driver.gpus.size() > 1;
   return gpu.fabric->state == Fabric::State::in_progress || !gpu.fabric->failure.empty() ||
          (gpu.fabric->state == Fabric::State::not_started && has_fabric);
 }
@@ -39,7 +35,7 @@ void check_fabric(const Facts& facts, Findings& findings) {
   }
   // From Blackwell on, the switches are not on the PCI bus, and are managed over InfiniBand.
   const auto& modules = node.driver.kernel_modules;
-  const bool lacks_umad = !has_nvswitches(node) && !modules.empty() && !modules.contains("ib_umad");
+  const bool lacks_umad = !has_nvswitch(node) && !modules.empty() && !modules.contains("ib_umad");
   if (lacks_umad) {
     evidence.insert(evidence.begin(), "the ib_umad module is not loaded");
   }
@@ -78,7 +74,7 @@ void check_nvlinks(const Facts& facts, Findings& findings) {
     }
     const pci::Function* function = gpu.address ? node.tree.find(*gpu.address) : nullptr;
     const bool on_switch_board =
-        twins_use_switch || (has_nvswitches(node) && function != nullptr && function->class_code == 0x0302);
+        twins_use_switch || (has_nvswitch(node) && function != nullptr && fits_nvswitch_board(*function));
     if (*gpu.nvlinks == 0 ? on_switch_board : *gpu.nvlinks < most) {
       short_of_links.add(index);
       evidence.push_back(

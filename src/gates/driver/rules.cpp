@@ -13,6 +13,16 @@ pci::Functions expecting_driver(const Facts& facts) {
   return gpus;
 }
 
+pci::Functions platform_casualties(const Facts& facts) {
+  const auto usable = expecting_driver(facts);
+  pci::Functions casualties = facts.node.gpus();
+  std::erase_if(casualties, [&](const pci::Function* gpu) {
+    return std::ranges::count(usable, gpu) != 0 ||
+           std::ranges::count(facts.node.named_gpus, gpu->address) != 0;
+  });
+  return casualties;
+}
+
 std::string driver_gpu_name(const Node& node, int index) {
   const auto& address = node.driver.gpus.at(index).address;
   const pci::Function* function = address ? node.tree.find(*address) : nullptr;

@@ -25,6 +25,8 @@ Finding unseen_finding(const std::string& thing, const Error& error, std::string
 
 // The GPUs that the platform has left usable, and that were not only named with --gpu.
 pci::Functions expecting_driver(const Facts& facts);
+// The others: those that are lost or lack a BAR. The platform gate names the cause.
+pci::Functions platform_casualties(const Facts& facts);
 
 // Some of the driver's GPUs. Pasted text may give one an index and no address.
 class GpuList {

@@ -87,6 +87,10 @@ struct GpuResult {
   std::string uuid;
   std::string name;
   bool display = false;
+  bool translated = false; // Its DMA goes to a translating IOMMU domain.
+  std::optional<std::uint64_t> memory;
+  std::optional<std::uint64_t> bar1;
+  std::optional<std::uint64_t> largest_bar1; // that the card offers
   bool numa_local = false; // Its host buffer was allocated from a processor of its own NUMA node.
   std::optional<double> host_ceiling;
   Transfers transfers;
@@ -163,6 +167,7 @@ struct Results {
   bool pasted = false; // Another program measured it.
   std::string host;
   std::string driver;
+  std::vector<std::string> driver_keys; // registry keys, as in "ForceP2P=0x11 is loaded"
   bool guest = false;
   bool container = false;
   std::optional<int> cuda_devices; // MIG devices included; nothing under CUDA_VISIBLE_DEVICES

@@ -2,6 +2,7 @@
 
 #include "evidence/paths.hpp"
 #include "nvidia/nvml_abi.hpp"
+#include "pci/roles.hpp"
 
 #include <algorithm>
 
@@ -88,9 +89,8 @@ std::map<pci::Address, int> decode_nvlinks(const Evidence& evidence, const std::
     ++active;
     const auto peer = pci::parse_address(evidence.text(key + "peer"));
     const pci::Function* far_end = peer ? tree.find(*peer) : nullptr;
-    constexpr std::uint16_t class_other_bridge = 0x0680;
     if (evidence.decimal(key + "type") == static_cast<std::uint64_t>(nvml::LinkPeer::nvswitch) ||
-        (far_end != nullptr && far_end->class_code == class_other_bridge)) {
+        (far_end != nullptr && far_end->class_code == pci::k_class_other_bridge)) {
       ++gpu.nvlinks_to_switch;
     } else if (peer) {
       ++peers[*peer];
