@@ -28,13 +28,20 @@ std::size_t printable_length(std::string_view text) {
   if (byte(0) < 0xc2 || byte(0) > 0xf4 || text.size() < length) {
     return 0;
   }
+  char32_t code = byte(0) & (0x7fU >> length);
   for (std::size_t i = 1; i < length; ++i) {
     if ((byte(i) & 0xc0) != 0x80) {
       return 0;
     }
+    code = code << 6 | (byte(i) & 0x3fU);
   }
-  const bool is_c1_control = byte(0) == 0xc2 && byte(1) < 0xa0;
-  return is_c1_control ? 0 : length;
+  const auto within = [&](char32_t first, char32_t last) { return code >= first && code <= last; };
+  // Each length has its own range. The first starts after the C1 controls.
+  const bool is_valid = length == 2   ? code >= 0xa0
+                        : length == 3 ? within(0x800, 0xfffd) && !within(0xd800, 0xdfff)
+                                      : within(0x10000, 0x10ffff);
+  const bool moves_text = within(0x2028, 0x202e) || within(0x2066, 0x2069); // line breaks and bidi overrides
+  return is_valid && !moves_text ? length : 0;
 }
 
 } // namespace

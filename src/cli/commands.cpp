@@ -3,6 +3,7 @@
 #include "cli/check_command.hpp"
 #include "cli/command.hpp"
 #include "cli/evidence_commands.hpp"
+#include "cli/fleet_command.hpp"
 #include "cli/mig_commands.hpp"
 #include "cli/probe_commands.hpp"
 #include "cli/view_commands.hpp"
@@ -19,6 +20,7 @@ std::vector<Command> all_commands() {
            probe_commands,
            mig_commands,
            change_commands,
+           fleet_commands,
        }) {
     const auto more = group();
     commands.insert(commands.end(), more.begin(), more.end());

@@ -1,5 +1,7 @@
 #include "cli/console.hpp"
 
+#include "base/files.hpp"
+
 #include <algorithm>
 #include <cerrno>
 #include <cstdio>
@@ -9,6 +11,13 @@
 #include <unistd.h>
 
 namespace gpuvet::cli {
+namespace {
+
+bool goes_to_file(const Arguments& arguments) {
+  return arguments.text("--output", "-") != "-";
+}
+
+} // namespace
 
 Style output_style(const Arguments& arguments) {
   const auto variable = [](const char* name) {
@@ -16,7 +25,7 @@ Style output_style(const Arguments& arguments) {
     return std::string_view(value != nullptr ? value : "");
   };
   Style style{.verbose = arguments.has("--verbose")};
-  if (::isatty(STDOUT_FILENO) == 0) {
+  if (goes_to_file(arguments) || ::isatty(STDOUT_FILENO) == 0) {
     return style;
   }
   style.colour = variable("NO_COLOR").empty() && variable("TERM") != "dumb";
@@ -31,6 +40,15 @@ Result<> print(std::string_view text) {
     return errno_failure("cannot write the result", errno);
   }
   return {};
+}
+
+Option output_option() {
+  return {"-o,--output", "FILE", "Write the result to this file, which is replaced in one step"};
+}
+
+Result<> deliver(const Arguments& arguments, std::string_view text) {
+  // The agents that read these files seldom run as root.
+  return goes_to_file(arguments) ? write_file(arguments.text("--output"), text, 0644) : print(text);
 }
 
 void tell(std::string_view message) {

@@ -4,6 +4,7 @@
 #include "node/decode.hpp"
 #include "node/load.hpp"
 #include "report/diff_report.hpp"
+#include "report/html/html_report.hpp"
 
 namespace gpuvet::cli {
 namespace {
@@ -28,7 +29,10 @@ Result<Exit> run_diff(const Arguments& arguments) {
       report.diff.not_compared.insert(gap.subject);
     }
   }
-  TRY(print(arguments.format() == "json" ? diff_json(report) : diff_text(report, output_style(arguments))));
+  const auto format = arguments.format();
+  TRY(deliver(arguments, format == "json"   ? diff_json(report)
+                         : format == "html" ? diff_html(report)
+                                            : diff_text(report, output_style(arguments))));
   return !report.diff.differences.empty()   ? Exit::failed
          : report.diff.not_compared.empty() ? Exit::ok
                                             : Exit::undecided;
@@ -37,11 +41,14 @@ Result<Exit> run_diff(const Arguments& arguments) {
 } // namespace
 
 Command diff_command() {
-  return {"diff", "List what changed between two bundles or pastes, or since one",
+  return {"diff",
+          "List what changed between two bundles or pastes, or since one",
           Options{{"A", "PATH", "The earlier state", false, true},
-                  {"B", "PATH", "The later state (default: this machine)"}} +
+                  {"B", "PATH", "The later state (default: this machine)"},
+                  output_option()} +
               machine_options(),
-          run_diff};
+          run_diff,
+          {"text", "json", "html"}};
 }
 
 } // namespace gpuvet::cli

@@ -5,6 +5,7 @@
 #include "node/selector.hpp"
 #include "report/bars_report.hpp"
 #include "report/explain_report.hpp"
+#include "report/pictures/pictures.hpp"
 #include "report/topology_report.hpp"
 
 namespace gpuvet::cli {
@@ -21,8 +22,13 @@ Result<Node> load_for_view(const Arguments& arguments) {
 
 Result<Exit> run_topo(const Arguments& arguments) {
   const Node node = TRY(load_for_view(arguments));
-  TRY(print(arguments.format() == "json" ? topology_json(node)
-                                         : topology_text(node, output_style(arguments))));
+  const auto format = arguments.format();
+  const Style style = output_style(arguments);
+  TRY(deliver(arguments, format == "json"   ? topology_json(node)
+                         : format == "svg"  ? topology_svg(node, style.verbose)
+                         : format == "dot"  ? topology_dot(node, style.verbose)
+                         : format == "nccl" ? TRY(topology_nccl(node))
+                                            : topology_text(node, style)));
   return Exit::ok;
 }
 
@@ -61,7 +67,11 @@ std::vector<Command> view_commands() {
   const Options ends{
       {"A", "SELECTOR", "The sender: an address, vendor:device, gpuN or an interface", false, true},
       {"B", "SELECTOR", "The receiver", false, true}};
-  return {{"topo", "Show the PCI tree and the route class of every pair", tree_options, run_topo},
+  return {{"topo",
+           "Show the PCI tree and the route class of every pair",
+           tree_options + Options{output_option()},
+           run_topo,
+           {"text", "json", "svg", "dot", "nccl"}},
           {"route", "Follow the route between two devices, hop by hop", ends + source_options(), run_route},
           {"bars", "Show the address map: windows, BARs and what each level needs", tree_options, run_bars},
           {"explain",

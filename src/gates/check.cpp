@@ -6,6 +6,8 @@
 #include "gates/runtime/expectations.hpp"
 #include "gates/runtime/rules.hpp"
 
+#include <algorithm>
+
 namespace gpuvet {
 
 Verdict check_node(const Node& node, const std::optional<Profile>& profile) {
@@ -37,6 +39,11 @@ Verdict check_node(const Node& node, const std::optional<Profile>& profile) {
     verdict.add(Gate::runtime, runtime::hold_against(*profile, node, *results));
   }
   return verdict;
+}
+
+bool fails(const Verdict& verdict, bool strict) {
+  return verdict.status() == Status::fail ||
+         (strict && std::ranges::count(verdict.findings(), Severity::warn, &Finding::severity) != 0);
 }
 
 } // namespace gpuvet

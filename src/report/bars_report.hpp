@@ -9,4 +9,7 @@ namespace gpuvet {
 std::string bars_text(const Node& node, Style style);
 std::string bars_json(const Node& node);
 
+std::vector<Row> address_map_rows(const Node& node, bool everything);
+std::string high_mmio_sentence(const Node& node);
+
 } // namespace gpuvet

@@ -85,10 +85,10 @@ std::string_view high_mmio_in_words(pci::HighMmio state) {
 
 } // namespace
 
-std::string bars_text(const Node& node, Style style) {
+std::vector<Row> address_map_rows(const Node& node, bool everything) {
   const pci::AddressSpace space(node.tree);
   std::vector<Row> table;
-  const auto lines = draw_tree(node, style.verbose);
+  const auto lines = draw_tree(node, everything);
   for (const TreeLine& line : lines) {
     const pci::Function* function = line.function;
     std::vector<Row> rows;
@@ -108,11 +108,19 @@ std::string bars_text(const Node& node, Style style) {
       table.push_back(std::move(row));
     }
   }
+  return table;
+}
+
+std::string high_mmio_sentence(const Node& node) {
+  return fmt::format("Above 4G Decoding is {}.", high_mmio_in_words(pci::high_mmio(node.tree)));
+}
+
+std::string bars_text(const Node& node, Style style) {
   Page page(style);
   put_heading(page, node);
-  page.line(fmt::format("Above 4G Decoding is {}.", high_mmio_in_words(pci::high_mmio(node.tree))));
+  page.line(high_mmio_sentence(node));
   page.blank_line();
-  page.table(table);
+  page.table(address_map_rows(node, style.verbose));
   return page.str();
 }
 

@@ -1,6 +1,7 @@
 #include "node/active/stored.hpp"
 #include "report/check_report.hpp"
 #include "report/json.hpp"
+#include "report/names.hpp"
 
 namespace gpuvet {
 
@@ -39,11 +40,16 @@ std::string check_json(const Node& node, const Verdict& verdict) {
   }
   Json gpus = Json::array();
   for (const auto* gpu : node.gpus()) {
+    const DriverGpu* seen = node.driver.gpu_at(gpu->address);
     gpus.push_back({{"index", *gpu->gpu_index},
                     {"bdf", gpu->address},
                     {"id", or_null(gpu->id())},
                     {"name", or_null(gpu->name)},
-                    {"uuid", or_null(gpu->uuid)}});
+                    {"uuid", or_null(gpu->uuid)},
+                    {"vbios", seen != nullptr ? or_null(seen->vbios) : Json()},
+                    {"mig", seen != nullptr ? or_null(seen->mig_enabled) : Json()},
+                    {"bar1", or_null(aperture_size(*gpu))},
+                    {"link_width", or_null(slot_width(node, *gpu))}});
   }
   return to_text(
       {{"schema", "gpuvet.report/1"},

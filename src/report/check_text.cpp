@@ -11,61 +11,12 @@ constexpr std::size_t k_finding_indent = 9;
 constexpr std::size_t k_field_indent = 19;
 constexpr std::size_t k_most_evidence = 4;
 
-std::string gpu_census(const Node& node) {
-  std::vector<std::pair<std::string, int>> models;
-  std::vector<std::string> names;
-  for (const auto* gpu : node.gpus()) {
-    names.push_back(model_name(*gpu));
-  }
-  if (names.empty()) { // Some of nvidia-smi's output has no addresses.
-    for (const auto& [index, gpu] : node.driver.gpus) {
-      names.push_back(gpu.name.empty() ? "NVIDIA" : gpu.name);
-    }
-  }
-  for (const auto& name : names) {
-    const auto known = std::ranges::find(models, name, &decltype(models)::value_type::first);
-    ++(known == models.end() ? models.emplace_back(name, 0) : *known).second;
-  }
-  std::vector<std::string> parts;
-  parts.reserve(models.size());
-  for (const auto& [name, count] : models) {
-    parts.push_back(fmt::format("{} x {}", count, name));
-  }
-  return parts.empty() ? "none seen" : join(parts, ", ");
-}
-
-std::string tally(const Findings& findings, Gate gate) {
-  std::vector<std::string> parts;
-  for (const auto& [severity, noun] : {std::pair{Severity::fail, "failure"},
-                                       {Severity::unknown, "open question"},
-                                       {Severity::warn, "warning"},
-                                       {Severity::info, "note"}}) {
-    const auto count = std::ranges::count_if(
-        findings, [&](const Finding& f) { return f.gate == gate && f.severity == severity; });
-    if (count != 0) {
-      parts.push_back(count_of(static_cast<std::size_t>(count), noun));
-    }
-  }
-  return join(parts, ", ");
-}
-
 void put_expectations(Page& page, const ProfileOutcome& profile) {
   page.blank_line();
-  page.paragraph(fmt::format("Profile {}{}: {} of {} met.", profile.name,
-                             profile.revision.empty() ? "" : ", revision " + profile.revision,
-                             std::ranges::count_if(profile.expectations, &Expectation::met),
-                             count_of(profile.expectations.size(), "expectation")));
-  if (!page.style().verbose) {
-    return;
+  page.paragraph(profile_tally(profile));
+  if (page.style().verbose) {
+    page.table(expectation_rows(profile), 2);
   }
-  std::vector<Row> rows{{"", "", {"expected", Ink::bold}, {"observed", Ink::bold}}};
-  for (const Expectation& entry : profile.expectations) {
-    rows.push_back({entry.subject,
-                    entry.property,
-                    entry.expected,
-                    {entry.observed.value_or("not seen"), entry.met() ? Ink::green : Ink::red}});
-  }
-  page.table(rows, 2);
 }
 
 void put_details(Page& page, const Finding& finding) {
@@ -88,6 +39,45 @@ void put_details(Page& page, const Finding& finding) {
 
 } // namespace
 
+std::string findings_tally(const Findings& findings, Gate gate) {
+  std::vector<std::string> parts;
+  for (const auto& [severity, noun] : {std::pair{Severity::fail, "failure"},
+                                       {Severity::unknown, "open question"},
+                                       {Severity::warn, "warning"},
+                                       {Severity::info, "note"}}) {
+    const auto count = std::ranges::count_if(
+        findings, [&](const Finding& f) { return f.gate == gate && f.severity == severity; });
+    if (count != 0) {
+      parts.push_back(count_of(static_cast<std::size_t>(count), noun));
+    }
+  }
+  return join(parts, ", ");
+}
+
+std::string profile_tally(const ProfileOutcome& profile) {
+  return fmt::format("Profile {}{}: {} of {} met.", profile.name,
+                     profile.revision.empty() ? "" : ", revision " + profile.revision,
+                     std::ranges::count_if(profile.expectations, &Expectation::met),
+                     count_of(profile.expectations.size(), "expectation"));
+}
+
+std::vector<Row> expectation_rows(const ProfileOutcome& profile) {
+  std::vector<Row> rows{{"", "", {"expected", Ink::bold}, {"observed", Ink::bold}}};
+  for (const Expectation& entry : profile.expectations) {
+    rows.push_back({entry.subject,
+                    entry.property,
+                    entry.expected,
+                    {entry.observed.value_or("not seen"), entry.met() ? Ink::green : Ink::red}});
+  }
+  return rows;
+}
+
+std::string summary_with_waiver(const Finding& finding) {
+  return finding.waiver ? fmt::format("{} Waived until {}: {}", finding.summary,
+                                      format_date(finding.waiver->expires), finding.waiver->reason)
+                        : finding.summary;
+}
+
 void put_findings(Page& page, const Findings& findings) {
   bool after_brief = false;
   for (const Finding& finding : findings) {
@@ -96,11 +86,7 @@ void put_findings(Page& page, const Findings& findings) {
       page.blank_line();
     }
     after_brief = brief;
-    page.paragraph(fmt::format("{}: {}{}", finding.id, finding.summary,
-                               finding.waiver
-                                   ? fmt::format(" Waived until {}: {}", format_date(finding.waiver->expires),
-                                                 finding.waiver->reason)
-                                   : ""),
+    page.paragraph(fmt::format("{}: {}", finding.id, summary_with_waiver(finding)),
                    {to_string(finding.severity), ink_of(finding.severity)}, k_finding_indent);
     if (!brief) {
       put_details(page, finding);
@@ -116,7 +102,8 @@ std::string check_text(const Node& node, const Verdict& verdict, Style style) {
   std::vector<Row> gates;
   for (const Gate gate : k_gates) {
     const Status status = verdict.status(gate);
-    gates.push_back({to_string(gate), {to_string(status), ink_of(status)}, tally(verdict.findings(), gate)});
+    gates.push_back(
+        {to_string(gate), {to_string(status), ink_of(status)}, findings_tally(verdict.findings(), gate)});
     if (const auto& profile = verdict.profile(); profile && profile->owners.contains(gate)) {
       gates.back().emplace_back("owner: " + profile->owners.at(gate), Ink::dim);
     }

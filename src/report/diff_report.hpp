@@ -15,6 +15,9 @@ struct DiffReport {
 std::string diff_text(const DiffReport& report, Style style);
 std::string diff_json(const DiffReport& report);
 
+Ink ink_of(Difference::Weight weight);
+std::string diff_title(const DiffReport& report);
+std::string not_compared_sentence(const Diff& diff);
 // "BAR 1: 64 GiB -> 256 MiB"
 std::string change_in_words(const Difference& difference);
 

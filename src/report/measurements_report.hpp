@@ -11,6 +11,11 @@ std::string measurements_text(const active::Results& results, const Verdict& ver
 std::string measurements_json(const active::Results& results, const Verdict& verdict,
                               const runtime::Recommendations& advice);
 
+// A rate in GB/s, without the unit.
+std::string gigabytes(std::optional<double> rate);
+// One pair in a matrix: its rate, or what went wrong.
+Cell rate_cell(const active::Results& results, const active::PairResult& pair);
+
 // For `check`: how much passed, and the matrix of pairs.
 void put_test_summary(Page& page, const active::Results& results);
 

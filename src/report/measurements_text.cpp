@@ -14,10 +14,6 @@ using active::Results;
 
 constexpr std::size_t k_advice_indent = 13;
 
-std::string gigabytes(std::optional<double> rate) {
-  return rate ? std::string(before(format_rate(*rate), " ")) : "-";
-}
-
 // The median, and half the range of the samples as a share of it.
 std::string with_spread(const std::optional<active::Spread>& spread, double unit) {
   if (!spread) {
@@ -40,24 +36,6 @@ Cell transfer_cell(const active::Transfers& transfers, Method method) {
                            : Cell("ok");
 }
 
-Cell matrix_cell(const Results& results, const PairResult& pair) {
-  const auto stop =
-      std::ranges::find(results.stops, std::vector{pair.from, pair.to}, &active::Stop::subjects);
-  if (pair.broken() || stop != results.stops.end()) {
-    const bool hung = stop != results.stops.end() && stop->reason == active::Reason::hang;
-    return {hung ? "HUNG" : pair.broken() && pair.error.empty() ? "WRONG" : "ERROR", Ink::red};
-  }
-  if (!pair.advertised) {
-    const Cell staged = transfer_cell(pair.transfers, Method::staged);
-    return {fmt::format("({})", before(staged.text, " ")), staged.ink == Ink::red ? Ink::red : Ink::dim};
-  }
-  const auto rate = runtime::direct_rate(pair);
-  if (!pair.verified()) {
-    return {(rate ? gigabytes(rate) : "") + "?", Ink::magenta};
-  }
-  return {rate ? gigabytes(rate) : "ok", runtime::slower_than_staged(pair) ? Ink::yellow : Ink::green};
-}
-
 void put_matrix(Page& page, const Results& results) {
   std::vector<Row> rows{{""}};
   for (const active::GpuResult& from : results.gpus) {
@@ -65,7 +43,7 @@ void put_matrix(Page& page, const Results& results) {
     Row row{{results.name(from.address), Ink::dim}};
     for (const active::GpuResult& to : results.gpus) {
       const PairResult* pair = results.pair(from.address, to.address);
-      row.push_back(pair != nullptr ? matrix_cell(results, *pair) : Cell(".", Ink::dim));
+      row.push_back(pair != nullptr ? rate_cell(results, *pair) : Cell(".", Ink::dim));
     }
     rows.push_back(std::move(row));
   }
@@ -215,6 +193,28 @@ std::string measurements_summary(const Results& results) {
 }
 
 } // namespace
+
+std::string gigabytes(std::optional<double> rate) {
+  return rate ? std::string(before(format_rate(*rate), " ")) : "-";
+}
+
+Cell rate_cell(const Results& results, const PairResult& pair) {
+  const auto stop =
+      std::ranges::find(results.stops, std::vector{pair.from, pair.to}, &active::Stop::subjects);
+  if (pair.broken() || stop != results.stops.end()) {
+    const bool hung = stop != results.stops.end() && stop->reason == active::Reason::hang;
+    return {hung ? "HUNG" : pair.broken() && pair.error.empty() ? "WRONG" : "ERROR", Ink::red};
+  }
+  if (!pair.advertised) {
+    const Cell staged = transfer_cell(pair.transfers, Method::staged);
+    return {fmt::format("({})", before(staged.text, " ")), staged.ink == Ink::red ? Ink::red : Ink::dim};
+  }
+  const auto rate = runtime::direct_rate(pair);
+  if (!pair.verified()) {
+    return {(rate ? gigabytes(rate) : "") + "?", Ink::magenta};
+  }
+  return {rate ? gigabytes(rate) : "ok", runtime::slower_than_staged(pair) ? Ink::yellow : Ink::green};
+}
 
 void put_test_summary(Page& page, const Results& results) {
   if (const auto summary = measurements_summary(results); !summary.empty()) {

@@ -1,5 +1,7 @@
 #include "report/names.hpp"
 
+#include <algorithm>
+
 namespace gpuvet {
 
 std::string model_name(const pci::Function& function) {
@@ -28,7 +30,41 @@ std::string model_name(const pci::Function& function) {
   return name.empty() && function.vendor == pci::k_vendor_nvidia ? "NVIDIA" : name;
 }
 
-void put_heading(Page& page, const Node& node) {
+std::string gpu_census(const Node& node) {
+  std::vector<std::pair<std::string, int>> models;
+  std::vector<std::string> names;
+  for (const auto* gpu : node.gpus()) {
+    names.push_back(model_name(*gpu));
+  }
+  if (names.empty()) { // Some of nvidia-smi's output has no addresses.
+    for (const auto& [index, gpu] : node.driver.gpus) {
+      names.push_back(gpu.name.empty() ? "NVIDIA" : gpu.name);
+    }
+  }
+  for (const auto& name : names) {
+    const auto known = std::ranges::find(models, name, &decltype(models)::value_type::first);
+    ++(known == models.end() ? models.emplace_back(name, 0) : *known).second;
+  }
+  std::vector<std::string> parts;
+  parts.reserve(models.size());
+  for (const auto& [name, count] : models) {
+    parts.push_back(fmt::format("{} x {}", count, name));
+  }
+  return parts.empty() ? "none seen" : join(parts, ", ");
+}
+
+std::optional<std::uint64_t> aperture_size(const pci::Function& gpu) {
+  const pci::Bar* aperture = gpu.aperture();
+  return aperture != nullptr ? aperture->size : std::nullopt;
+}
+
+std::optional<int> slot_width(const Node& node, const pci::Function& card) {
+  const auto links = pci::links_above(node.tree, card);
+  const bool is_known = !links.empty() && links.front().device == pci::card_edge(node.tree, card).address;
+  return is_known && links.front().width != 0 ? std::optional(links.front().width) : std::nullopt;
+}
+
+std::string heading_of(const Node& node) {
   const Host& host = node.host;
   std::vector<std::string> parts{
       host.model, host.role == HostRole::unknown ? "" : replace_all(to_string(host.role), "-", " "),
@@ -37,10 +73,21 @@ void put_heading(Page& page, const Node& node) {
       host.lockdown.empty() || host.lockdown == "none" ? "" : "locked down"};
   std::erase(parts, "");
   const std::string fallback = node.source == Source::text ? "Pasted output" : "This machine";
-  page.paragraph(fmt::format("{}{}{}{}", node.simulated ? "SIMULATED " : "",
-                             host.name.empty() ? fallback : host.name, parts.empty() ? "" : ": ",
-                             join(parts, ", ")),
-                 {}, 0, Ink::bold);
+  return fmt::format("{}{}{}{}", node.simulated ? "SIMULATED " : "", host.name.empty() ? fallback : host.name,
+                     parts.empty() ? "" : ": ", join(parts, ", "));
+}
+
+void put_heading(Page& page, const Node& node) {
+  page.paragraph(heading_of(node), {}, 0, Ink::bold);
+}
+
+std::vector<std::pair<std::string_view, std::string>> host_facts(const Node& node) {
+  std::vector<std::pair<std::string_view, std::string>> facts{
+      {"GPUs", gpu_census(node)},         {"Board", node.host.board},
+      {"BIOS", node.host.bios},           {"Driver", node.driver.module_version},
+      {"CUDA", node.driver.cuda_version}, {"Command line", node.host.command_line.value_or("")}};
+  std::erase_if(facts, [](const auto& fact) { return fact.second.empty(); });
+  return facts;
 }
 
 } // namespace gpuvet

@@ -58,14 +58,8 @@ std::string class_in_words(const pci::Route& route) {
 
 } // namespace
 
-std::string route_text(const Node& node, const Pair& pair, Style style) {
+std::vector<Row> route_facts(const Node& node, const Pair& pair) {
   const pci::Route& route = pair.route;
-  Page page(style);
-  put_heading(page, node);
-  page.blank_line();
-  page.table(hop_rows(node, route), 2);
-  page.blank_line();
-
   std::vector<Row> facts{{"class", class_in_words(route)}};
   if (pair.over_nvlink) {
     facts.push_back(
@@ -94,7 +88,16 @@ std::string route_text(const Node& node, const Pair& pair, Style style) {
                                   ? fmt::format("{} each way with {}-byte payloads (computed, not measured)",
                                                 format_rate(*route.ceiling), route.payload)
                                   : "unknown"});
-  page.table(facts, 2);
+  return facts;
+}
+
+std::string route_text(const Node& node, const Pair& pair, Style style) {
+  Page page(style);
+  put_heading(page, node);
+  page.blank_line();
+  page.table(hop_rows(node, pair.route), 2);
+  page.blank_line();
+  page.table(route_facts(node, pair), 2);
   return page.str();
 }
 

@@ -80,6 +80,18 @@ void Page::table(const std::vector<Row>& rows, std::size_t indent) {
   }
 }
 
+std::string shorten(std::string text, std::size_t bytes) {
+  constexpr std::string_view mark = "...";
+  if (text.size() <= bytes) {
+    return text;
+  }
+  std::size_t end = bytes - mark.size();
+  while (end > 0 && (text[end] & 0xc0) == 0x80) {
+    --end;
+  }
+  return text.erase(end).append(mark);
+}
+
 std::string format_rate(double bytes_per_second) {
   const double gigabytes = bytes_per_second / 1e9;
   return fmt::format("{:.{}f} GB/s", gigabytes, gigabytes < 10 ? 2 : 1);

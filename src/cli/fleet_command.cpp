@@ -1,0 +1,54 @@
+#include "cli/fleet_command.hpp"
+
+#include "cli/check_command.hpp"
+#include "cli/console.hpp"
+#include "fleet/reader.hpp"
+#include "node/load.hpp"
+#include "report/check_report.hpp"
+#include "report/fleet_report.hpp"
+#include "report/html/html_report.hpp"
+
+#include <algorithm>
+
+namespace gpuvet::cli {
+namespace {
+
+Result<Exit> run_fleet(const Arguments& arguments) {
+  // Through its report, so that a node lands in the same group whichever way it came.
+  const auto judge = [](const std::string& path) -> Result<std::string> {
+    const Node node = TRY(load_files({path}));
+    return check_json(node, judge_node(node, std::nullopt));
+  };
+  const auto paths = arguments.all("PATH");
+  const auto survey = fleet::survey(fleet::read_fleet(paths, judge));
+  if (survey.nodes == 0) {
+    return survey.unreadable.empty()
+               ? invalid("{}: holds no file", join_some(paths))
+               : invalid("no report or bundle could be read; {}: {}", survey.unreadable.front().path,
+                         survey.unreadable.front().reason);
+  }
+  const auto format = arguments.format();
+  TRY(deliver(arguments, format == "json"   ? fleet_json(survey)
+                         : format == "html" ? fleet_html(survey)
+                                            : fleet_text(survey, output_style(arguments))));
+  const bool warned = std::ranges::count(survey.outliers, Severity::warn, &fleet::Outlier::severity) != 0;
+  if (survey.status() == Status::fail || (arguments.has("--strict") && warned)) {
+    return Exit::failed;
+  }
+  return survey.status() == Status::unknown ? Exit::undecided : Exit::ok;
+}
+
+} // namespace
+
+std::vector<Command> fleet_commands() {
+  return {{"fleet",
+           "Group many nodes' reports or bundles, and show what sets the outliers apart",
+           {{"PATH", "PATH", "A node's JSON report, bundle or bug report, or a folder of them", true, true},
+            {"--strict", "", "Exit with 1 on warnings too"},
+            {"-v,--verbose", "", "Show every group and every node's name"},
+            output_option()},
+           run_fleet,
+           {"text", "json", "html"}}};
+}
+
+} // namespace gpuvet::cli

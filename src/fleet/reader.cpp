@@ -1,0 +1,116 @@
+#include "fleet/reader.hpp"
+
+#include "base/files.hpp"
+#include "base/gzip.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "node/paste/clean_text.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <cstring>
+#include <mutex>
+#include <set>
+#include <thread>
+
+#include <sched.h>
+#include <sys/stat.h>
+
+namespace gpuvet::fleet {
+namespace {
+
+constexpr std::size_t k_largest_node_file = 512 * k_mib;
+// Each thread may hold an unpacked bundle.
+constexpr int k_most_threads = 8;
+
+class NodeFiles {
+public:
+  explicit NodeFiles(Census& census) : m_census(census) {}
+
+  // Links are followed, and what is reached twice counts once, which also ends a loop.
+  void add(const std::string& path) {
+    struct stat status{};
+    if (::stat(path.c_str(), &status) != 0) {
+      m_census.unreadable.push_back({path, std::strerror(errno)});
+    } else if (!m_seen.emplace(status.st_dev, status.st_ino).second) {
+      return;
+    } else if (S_ISREG(status.st_mode) || is_regular_file(path + "/manifest.json")) {
+      m_paths.push_back(path);
+    } else if (!S_ISDIR(status.st_mode)) {
+      m_census.unreadable.push_back({path, "not a regular file"}); // Reading a pipe could wait for ever.
+    } else if (const auto names = list_folder(path)) {
+      for (const auto& name : *names) {
+        if (!name.starts_with('.')) {
+          add(path + (path.ends_with('/') ? "" : "/") + name);
+        }
+      }
+    } else {
+      m_census.unreadable.push_back({path, std::strerror(names.error().code)});
+    }
+  }
+
+  const std::vector<std::string>& paths() const { return m_paths; }
+
+private:
+  Census& m_census;
+  std::set<std::pair<dev_t, ino_t>> m_seen;
+  std::vector<std::string> m_paths;
+};
+
+// Nothing when the file is not JSON.
+Result<std::optional<std::string>> report_in(const std::string& path) {
+  auto bytes = is_folder(path) ? "" : TRY(read_file(path, k_largest_node_file));
+  if (is_gzip(bytes)) {
+    bytes = TRY(gunzip(bytes, k_largest_node_file)).bytes;
+  }
+  auto text = bytes.starts_with('{') ? Result<std::string>(std::move(bytes)) : clean_text(std::move(bytes));
+  return text && trim(*text).starts_with('{') ? std::optional(std::move(*text)) : std::nullopt;
+}
+
+Result<Summary> read_node(const std::string& path, const Judge& judge) try {
+  const auto report = TRY(report_in(path));
+  return summarise(report ? *report : TRY(judge(path)));
+} catch (const std::exception& error) {
+  return failure(Error::Kind::failed, "{}", error.what());
+}
+
+int usable_cores() {
+  cpu_set_t cores;
+  return ::sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : k_most_threads;
+}
+
+} // namespace
+
+Census read_fleet(const std::vector<std::string>& paths, const Judge& judge) {
+  Census census;
+  NodeFiles files(census);
+  for (const auto& path : paths) {
+    files.add(path);
+  }
+  std::atomic<std::size_t> next = 0;
+  std::mutex census_lock;
+  const auto work = [&] {
+    for (std::size_t i = next++; i < files.paths().size(); i = next++) {
+      const std::string& path = files.paths()[i];
+      auto summary = read_node(path, judge);
+      const std::scoped_lock lock(census_lock);
+      if (summary) {
+        census.simulated = census.simulated || summary->simulated;
+        census.nodes[std::move(summary->likeness)].push_back({std::move(summary->host), path});
+      } else {
+        const std::string_view message = summary.error().message;
+        census.unreadable.push_back(
+            {path,
+             std::string(message.starts_with(path + ": ") ? message.substr(path.size() + 2) : message)});
+      }
+    }
+  };
+  {
+    std::vector<std::jthread> helpers(std::min(usable_cores(), k_most_threads) - 1);
+    std::ranges::generate(helpers, [&] { return std::jthread(work); });
+    work();
+  }
+  return census;
+}
+
+} // namespace gpuvet::fleet

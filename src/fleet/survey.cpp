@@ -1,0 +1,152 @@
+#include "fleet/survey.hpp"
+
+#include <algorithm>
+#include <set>
+
+namespace gpuvet::fleet {
+namespace {
+
+constexpr std::size_t k_most_clues = 3;
+constexpr std::size_t k_most_values = 3;
+
+// For each trait, how many nodes have each value.
+using ValueCounts = std::array<std::map<std::string_view, std::size_t>, k_traits.size()>;
+
+void count_values(const Group& group, ValueCounts& counts) {
+  for (std::size_t trait = 0; trait < k_traits.size(); ++trait) {
+    counts.at(trait)[group.likeness.traits.at(trait)] += group.members.size();
+  }
+}
+
+std::vector<std::string> rename_repeated_hosts(Census& census) {
+  std::map<std::string, int> uses;
+  for (const auto& [likeness, members] : census.nodes) {
+    for (const Member& member : members) {
+      ++uses[member.name];
+    }
+  }
+  std::set<std::string> repeated;
+  for (auto& [likeness, members] : census.nodes) {
+    for (Member& member : members) {
+      if (!member.name.empty() && uses[member.name] > 1) {
+        repeated.insert(member.name);
+      }
+      member.name = member.name.empty() || uses[member.name] > 1 ? member.path : member.name;
+    }
+  }
+  return {repeated.begin(), repeated.end()};
+}
+
+std::vector<Group> groups_of(Census& census) {
+  std::vector<Group> groups;
+  groups.reserve(census.nodes.size());
+  while (!census.nodes.empty()) {
+    auto entry = census.nodes.extract(census.nodes.begin());
+    std::ranges::sort(entry.mapped(), {}, &Member::name);
+    groups.push_back({std::move(entry.key()), std::move(entry.mapped())});
+  }
+  // Of two groups of one size, the healthier stays in front, and so becomes the reference.
+  std::ranges::stable_sort(groups, std::greater{}, [](const Group& group) { return group.members.size(); });
+  std::map<std::string_view, std::size_t> largest_of_model;
+  for (std::size_t i = 0; i < groups.size(); ++i) {
+    const std::size_t largest = largest_of_model.emplace(groups[i].likeness.model(), i).first->second;
+    if (i != 0) {
+      groups[i].reference = largest != i ? largest : 0;
+    }
+  }
+  return groups;
+}
+
+// A clue is a value that all of the outlier's nodes have and most others are known to lack. Several values
+// count only when no other node has any of them, since a few values cover a few nodes by chance.
+std::optional<Clue> clue_in(std::size_t trait, const ValueCounts& inside, std::size_t nodes,
+                            const ValueCounts& everywhere, std::size_t all_nodes) {
+  const auto& values = inside.at(trait);
+  if (values.contains("") || values.size() > k_most_values) {
+    return std::nullopt;
+  }
+  Clue clue{.trait = trait};
+  for (const auto& [value, count] : values) {
+    clue.values.emplace_back(value);
+    clue.others += everywhere.at(trait).at(value) - count;
+  }
+  const auto unknown = everywhere.at(trait).find("");
+  const std::size_t known_others =
+      all_nodes - nodes - (unknown == everywhere.at(trait).end() ? 0 : unknown->second);
+  const bool tells =
+      values.size() == 1 ? 2 * clue.others <= known_others : clue.others == 0 && nodes >= 2 * values.size();
+  return tells && known_others != 0 ? std::optional(clue) : std::nullopt;
+}
+
+std::vector<Outlier> outliers_of(const std::vector<Group>& groups, std::size_t all_nodes) {
+  ValueCounts everywhere;
+  std::map<std::pair<std::string_view, Severity>, std::vector<std::size_t>> holders;
+  for (std::size_t i = 0; i < groups.size(); ++i) {
+    count_values(groups[i], everywhere);
+    for (const auto& [id, severity] : groups[i].likeness.findings) {
+      holders[{id, severity}].push_back(i);
+    }
+  }
+  std::vector<Outlier> outliers;
+  for (auto& [finding, indices] : holders) {
+    Outlier outlier{std::string(finding.first), finding.second, std::move(indices)};
+    ValueCounts inside;
+    for (const std::size_t index : outlier.groups) {
+      outlier.nodes += groups[index].members.size();
+      count_values(groups[index], inside);
+    }
+    for (std::size_t trait = 0; trait < k_traits.size(); ++trait) {
+      if (auto clue = clue_in(trait, inside, outlier.nodes, everywhere, all_nodes)) {
+        outlier.clues.push_back(std::move(*clue));
+      }
+    }
+    std::ranges::stable_sort(outlier.clues, {},
+                             [](const Clue& clue) { return std::pair{clue.others, clue.values.size()}; });
+    outlier.clues.resize(std::min(outlier.clues.size(), k_most_clues));
+    outliers.push_back(std::move(outlier));
+  }
+  std::ranges::stable_sort(outliers, std::greater{},
+                           [](const Outlier& outlier) { return std::pair{outlier.severity, outlier.nodes}; });
+  return outliers;
+}
+
+} // namespace
+
+std::size_t Survey::count(Status status) const {
+  std::size_t total = 0;
+  for (const Group& group : groups) {
+    total += group.likeness.status == status ? group.members.size() : 0;
+  }
+  return total;
+}
+
+Status Survey::status() const {
+  Status worst = unreadable.empty() ? Status::pass : Status::unknown;
+  for (const Group& group : groups) {
+    worst = std::max(worst, group.likeness.status);
+  }
+  return worst;
+}
+
+std::vector<std::string> Survey::names(const Outlier& outlier) const {
+  std::vector<std::string> all;
+  for (const std::size_t index : outlier.groups) {
+    std::ranges::transform(groups[index].members, std::back_inserter(all), &Member::name);
+  }
+  std::ranges::sort(all);
+  return all;
+}
+
+Survey survey(Census census) {
+  Survey result{.simulated = census.simulated, .unreadable = std::move(census.unreadable)};
+  std::ranges::sort(result.unreadable, {}, &Unreadable::path);
+  result.repeated_hosts = rename_repeated_hosts(census);
+  result.groups = groups_of(census);
+  for (const Group& group : result.groups) {
+    result.nodes += group.members.size();
+  }
+  result.outliers = outliers_of(result.groups, result.nodes);
+  return result;
+}
+
+} // namespace gpuvet::fleet

@@ -1,0 +1,65 @@
+#pragma once
+
+#include "fleet/summary.hpp"
+
+#include <vector>
+
+namespace gpuvet::fleet {
+
+struct Member {
+  std::string name; // the host's, or the path where that is unknown or not unique
+  std::string path;
+};
+
+struct Unreadable {
+  std::string path;
+  std::string reason;
+};
+
+// Only a name and a path are kept of each node, so memory grows with the kinds of node.
+struct Census {
+  std::map<Likeness, std::vector<Member>> nodes;
+  std::vector<Unreadable> unreadable;
+  bool simulated = false;
+};
+
+struct Group {
+  Likeness likeness;
+  std::vector<Member> members; // by name
+  // The group that it is told apart from: the largest of its model, or else the largest of all.
+  std::optional<std::size_t> reference;
+};
+
+// The nodes of an outlier all have one of these values of a trait.
+struct Clue {
+  std::size_t trait = 0;
+  std::vector<std::string> values;
+  std::size_t others = 0; // how many of the remaining nodes have one too
+};
+
+// The nodes that share a finding.
+struct Outlier {
+  std::string id;
+  Severity severity = Severity::warn;
+  std::vector<std::size_t> groups;
+  std::size_t nodes = 0;
+  std::vector<Clue> clues; // the most telling first
+};
+
+struct Survey {
+  std::size_t nodes = 0;
+  bool simulated = false;
+  std::vector<Group> groups;     // the largest first
+  std::vector<Outlier> outliers; // the worst first
+  std::vector<Unreadable> unreadable;
+  std::vector<std::string> repeated_hosts;
+
+  std::size_t count(Status status) const;
+  // A file that could not be read may hide anything, so it is at least unknown.
+  Status status() const;
+  std::vector<std::string> names(const Outlier& outlier) const;
+};
+
+Survey survey(Census census);
+
+} // namespace gpuvet::fleet

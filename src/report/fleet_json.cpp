@@ -1,0 +1,72 @@
+#include "base/json.hpp"
+#include "base/text.hpp"
+#include "report/fleet_report.hpp"
+
+namespace gpuvet {
+namespace {
+
+std::string trait_key(std::size_t trait) {
+  return replace_all(to_lower(fleet::k_traits.at(trait)), " ", "_");
+}
+
+Json fleet_group_json(const fleet::Group& group) {
+  const fleet::Likeness& likeness = group.likeness;
+  Json json{{"status", to_string(likeness.status)},
+            {"reference", or_null(group.reference)},
+            {"findings", Json::object()}};
+  for (const auto& [id, severity] : likeness.findings) {
+    json["findings"][id] = to_string(severity);
+  }
+  for (std::size_t i = 0; i < k_gates.size(); ++i) {
+    json["gates"][std::string(to_string(k_gates.at(i)))] = to_string(likeness.gates.at(i));
+  }
+  for (std::size_t trait = 0; trait < fleet::k_traits.size(); ++trait) {
+    json["traits"][trait_key(trait)] = or_null(likeness.traits.at(trait));
+  }
+  for (const fleet::Member& member : group.members) {
+    json["nodes"].push_back({{"name", member.name}, {"path", member.path}});
+  }
+  return json;
+}
+
+Json outlier_json(const fleet::Survey& survey, const fleet::Outlier& outlier) {
+  Json clues = Json::array();
+  for (const fleet::Clue& clue : outlier.clues) {
+    clues.push_back(
+        {{"trait", trait_key(clue.trait)}, {"values", clue.values}, {"other_nodes", clue.others}});
+  }
+  return {{"id", outlier.id},
+          {"severity", to_string(outlier.severity)},
+          {"summary", outlier_sentence(survey, outlier)},
+          {"groups", outlier.groups},
+          {"nodes", survey.names(outlier)},
+          {"clues", std::move(clues)}};
+}
+
+} // namespace
+
+std::string fleet_json(const fleet::Survey& survey) {
+  Json json{{"schema", "gpuvet.fleet/1"},
+            {"status", to_string(survey.status())},
+            {"simulated", survey.simulated},
+            {"nodes", survey.nodes}};
+  for (const Status status : {Status::pass, Status::warn, Status::unknown, Status::fail}) {
+    json["counts"][std::string(to_string(status))] = survey.count(status);
+  }
+  json["repeated_hosts"] = survey.repeated_hosts;
+  for (const char* list : {"outliers", "groups", "unreadable"}) {
+    json[list] = Json::array();
+  }
+  for (const fleet::Outlier& outlier : survey.outliers) {
+    json["outliers"].push_back(outlier_json(survey, outlier));
+  }
+  for (const fleet::Group& group : survey.groups) {
+    json["groups"].push_back(fleet_group_json(group));
+  }
+  for (const fleet::Unreadable& file : survey.unreadable) {
+    json["unreadable"].push_back({{"path", file.path}, {"reason", file.reason}});
+  }
+  return to_text(json);
+}
+
+} // namespace gpuvet

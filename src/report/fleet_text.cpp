@@ -1,0 +1,149 @@
+#include "base/text.hpp"
+#include "gates/catalogue.hpp"
+#include "report/fleet_report.hpp"
+
+#include <algorithm>
+
+namespace gpuvet {
+namespace {
+
+constexpr std::size_t k_fleet_indent = 9;
+constexpr std::size_t k_most_rows = 10;
+
+std::string clue_sentence(const fleet::Clue& clue, std::size_t nodes, std::size_t other_nodes) {
+  return fmt::format("{} {} {}, {}.", nodes == 1 ? "It has" : "All have", fleet::k_traits.at(clue.trait),
+                     join(clue.values, " or "),
+                     clue.others == 0 ? "and no other node is known to"
+                                      : fmt::format("like {} of the {} others", clue.others, other_nodes));
+}
+
+std::string_view known_or_not(const std::string& value) {
+  return value.empty() ? "unknown" : std::string_view(value);
+}
+
+void add_verdict_differences(const fleet::Likeness& own, const fleet::Likeness& other,
+                             std::vector<std::string>& parts) {
+  for (const auto& [id, severity] : own.findings) {
+    if (const auto same = other.findings.find(id); same == other.findings.end() || same->second != severity) {
+      parts.push_back(fmt::format("{} ({})", id, to_string(severity)));
+    }
+  }
+  for (const auto& [id, severity] : other.findings) {
+    if (!own.findings.contains(id)) {
+      parts.push_back("no " + id);
+    }
+  }
+  for (std::size_t i = 0; i < k_gates.size(); ++i) {
+    if (const bool skipped = own.gates.at(i) == Status::skipped;
+        skipped != (other.gates.at(i) == Status::skipped)) {
+      parts.push_back(fmt::format("{} gate {}", to_string(k_gates.at(i)), skipped ? "skipped" : "checked"));
+    }
+  }
+}
+
+// Prints the first few of `rows`, or with --verbose all.
+template <typename Rows, typename Put>
+void put_some(Page& page, std::string_view title, const Rows& rows, Put put) {
+  if (rows.empty()) {
+    return;
+  }
+  page.blank_line();
+  page.line({title, Ink::bold});
+  const std::size_t shown = page.style().verbose ? rows.size() : std::min(rows.size(), k_most_rows);
+  for (std::size_t i = 0; i < shown; ++i) {
+    put(rows[i], i + 1);
+  }
+  if (shown < rows.size()) {
+    page.line({fmt::format("and {} more, with --verbose", rows.size() - shown), Ink::dim});
+  }
+}
+
+void put_names(Page& page, const std::vector<std::string>& names) {
+  page.paragraph(page.style().verbose ? join(names, ", ") : join_some(names, 6), {}, k_fleet_indent,
+                 Ink::dim);
+}
+
+} // namespace
+
+std::string fleet_title(const fleet::Survey& survey) {
+  return fmt::format("{} in {}", count_of(survey.nodes, "node"), count_of(survey.groups.size(), "group"));
+}
+
+std::string outlier_sentence(const fleet::Survey& survey, const fleet::Outlier& outlier) {
+  const auto topic = find_topic(outlier.id); // A newer gpuvet may have written the report.
+  std::string text = fmt::format(
+      "{} on {}{}{}.", outlier.id, outlier.nodes == survey.nodes && survey.nodes > 1 ? "all " : "",
+      count_of(outlier.nodes, "node"), topic ? fmt::format(": {}", (*topic)->title) : "");
+  for (const fleet::Clue& clue : outlier.clues) {
+    text += ' ' + clue_sentence(clue, outlier.nodes, survey.nodes - outlier.nodes);
+  }
+  return text;
+}
+
+std::string group_sentence(const fleet::Survey& survey, const fleet::Group& group) {
+  const fleet::Likeness& own = group.likeness;
+  const fleet::Likeness blank{.gates = own.gates};
+  const fleet::Likeness& other = group.reference ? survey.groups.at(*group.reference).likeness : blank;
+  std::vector<std::string> parts;
+  for (std::size_t trait = 0; trait < fleet::k_traits.size(); ++trait) {
+    if (own.traits.at(trait) != other.traits.at(trait)) {
+      parts.push_back(
+          fmt::format("{} {}{}", fleet::k_traits.at(trait), known_or_not(own.traits.at(trait)),
+                      group.reference ? fmt::format(" (not {})", known_or_not(other.traits.at(trait))) : ""));
+    }
+  }
+  add_verdict_differences(own, other, parts);
+  const auto lead = group.reference ? fmt::format("Like group {}, but with ", *group.reference + 1) : "";
+  return fmt::format("{}{}.", lead, parts.empty() ? "another verdict" : join(parts, "; "));
+}
+
+std::vector<std::string> member_names(const fleet::Group& group) {
+  std::vector<std::string> names;
+  std::ranges::transform(group.members, std::back_inserter(names), &fleet::Member::name);
+  return names;
+}
+
+std::string repeated_hosts_sentence(const fleet::Survey& survey) {
+  return survey.repeated_hosts.empty()
+             ? ""
+             : fmt::format(
+                   "Several files carry the host name {}. Each counts as a node, and goes by its path.",
+                   join_some(survey.repeated_hosts));
+}
+
+std::string fleet_text(const fleet::Survey& survey, Style style) {
+  std::vector<std::string> counts;
+  for (const Status status : {Status::pass, Status::warn, Status::unknown, Status::fail}) {
+    if (const std::size_t count = survey.count(status); count != 0) {
+      counts.push_back(fmt::format("{} {}", count, to_string(status)));
+    }
+  }
+  Page page(style);
+  page.paragraph(fmt::format("{}{}: {}{}", survey.simulated ? "SIMULATED " : "", fleet_title(survey),
+                             join(counts, ", "),
+                             survey.unreadable.empty()
+                                 ? ""
+                                 : fmt::format("; {} not read", count_of(survey.unreadable.size(), "file"))),
+                 {}, 0, Ink::bold);
+  if (!survey.repeated_hosts.empty()) {
+    page.paragraph(repeated_hosts_sentence(survey), {}, 0, Ink::dim);
+  }
+  put_some(page, "Findings", survey.outliers, [&](const fleet::Outlier& outlier, std::size_t) {
+    page.paragraph(outlier_sentence(survey, outlier), {to_string(outlier.severity), ink_of(outlier.severity)},
+                   k_fleet_indent);
+    put_names(page, survey.names(outlier));
+  });
+  put_some(page, "Groups", survey.groups, [&](const fleet::Group& group, std::size_t number) {
+    const Status status = group.likeness.status;
+    page.paragraph(fmt::format("Group {}, {}. {}", number, count_of(group.members.size(), "node"),
+                               group_sentence(survey, group)),
+                   {to_string(status), ink_of(status)}, k_fleet_indent);
+    put_names(page, member_names(group));
+  });
+  put_some(page, "Not read", survey.unreadable, [&](const fleet::Unreadable& file, std::size_t) {
+    page.paragraph(fmt::format("{}: {}", file.path, file.reason), {"unknown", Ink::magenta}, k_fleet_indent);
+  });
+  return page.str();
+}
+
+} // namespace gpuvet

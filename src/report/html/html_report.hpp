@@ -1,0 +1,18 @@
+#pragma once
+
+#include "gates/finding.hpp"
+#include "node/node.hpp"
+
+// Each is one file that needs nothing else, and fetches nothing.
+namespace gpuvet {
+
+struct DiffReport;
+namespace fleet {
+struct Survey;
+}
+
+std::string check_html(const Node& node, const Verdict& verdict);
+std::string diff_html(const DiffReport& report);
+std::string fleet_html(const fleet::Survey& survey);
+
+} // namespace gpuvet
