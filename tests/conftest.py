@@ -2,10 +2,15 @@ import itertools
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("field", "harness")
 
 import gpusim  # noqa: E402
 from harness import Machine  # noqa: E402
+
+
+def pytest_itemcollected(item):
+    """Lets -k pick an incident by its name."""
+    item.extra_keyword_matches.update(mark.args[0] for mark in item.iter_markers("incident"))
 
 
 @pytest.fixture

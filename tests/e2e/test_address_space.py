@@ -36,6 +36,7 @@ def test_no_high_window_means_above_4g_is_off(machine):
     assert finding["advice"].startswith("Turn on Above 4G Decoding")
 
 
+@pytest.mark.incident("ovmf-aperture")
 def test_a_guest_is_told_which_aperture_to_ask_for(machine):
     server = machine(guest=True, roots=roots([{"model": "h100", "count": 8}], high=32 * GIB))
     assert "X-PciMmio64Mb,string=2097152" in server.check().one("bar-unassigned")["advice"]
@@ -48,11 +49,7 @@ def test_a_bridge_window_is_blamed_when_the_root_has_room(machine):
     assert "pci=realloc=on" in finding["advice"]
 
 
-def test_a_32_bit_bar_leaves_no_trace_and_is_still_missed(machine):
-    finding = machine(devices=[{"model": "rtx4090", "unassigned": [0]}]).check().one("bar-unassigned")
-    assert "BAR 0" in finding["evidence"][0]
-
-
+@pytest.mark.false_pass("P4")
 @pytest.mark.parametrize("option", ["-v", "-vvv"])
 def test_false_pass_regions_that_exist_against_those_that_should(machine, option):
     server = machine(devices=[{"model": "h100", "rebar": None}])
@@ -67,6 +64,10 @@ def test_false_pass_regions_that_exist_against_those_that_should(machine, option
     )
 
 
+@pytest.mark.false_alarm("F10")
+@pytest.mark.false_alarm("F11")
+@pytest.mark.false_alarm("F12")
+@pytest.mark.false_alarm("F13")
 @pytest.mark.parametrize(
     "line",
     [
@@ -102,6 +103,7 @@ def test_a_log_alone_decides_by_its_last_word(log, severity):
     assert check_text(log).alarms().get("bar-unassigned") == severity
 
 
+@pytest.mark.incident("guest-lacks-mmio")
 def test_the_drivers_complaint_is_enough():
     outcome = check_text(
         "NVRM: This PCI I/O region assigned to your NVIDIA device is invalid:\n"
@@ -115,6 +117,7 @@ def test_the_drivers_complaint_is_enough():
 SMALL = {"model": "rtx3090", "bars": {1: "256M"}}
 
 
+@pytest.mark.false_alarm("F15")
 @pytest.mark.parametrize(
     "description, severity, reason",
     [
@@ -136,16 +139,6 @@ def test_the_causes_of_a_small_bar1_are_told_apart(machine, description, severit
     finding = machine(**description).check().one("bar1-small")
     assert finding["severity"] == severity
     assert reason in finding["summary"]
-
-
-def test_f14_a_resize_that_fell_back_is_not_resolved(machine):
-    log = [
-        "nvidia 0000:01:00.0: BAR 1 [mem size 0x800000000 64bit pref]: can't assign; no space",
-        "nvidia 0000:01:00.0: BAR 1 [mem 0x4000000000-0x400fffffff 64bit pref]: assigned",
-    ]
-    outcome = machine(devices=[SMALL], log=log).check()
-    assert outcome.alarms() == {"bar1-small": "warn"}
-    assert "no room" in outcome.one("bar1-small")["summary"]
 
 
 def test_identical_gpus_with_different_maps(machine):

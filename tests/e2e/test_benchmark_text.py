@@ -47,6 +47,7 @@ def copy_rates(outcome):
     ]
 
 
+@pytest.mark.false_pass("P5")
 def test_bandwidth_alone_never_passes():
     outcome = read(p2p_sample("3.35"))
     assert (outcome.code, outcome.alarms()) == (3, {"p2p-unverified": "unknown"})

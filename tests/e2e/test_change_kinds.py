@@ -254,6 +254,7 @@ def test_a_group_goes_to_vfio_whole_and_comes_back_whole(small):
     assert round_trip(server, drivers, drivers=[{"device": GEFORCE, "driver": "nvidia"}]) == on_host
 
 
+@pytest.mark.incident("unbind-hangs")
 def test_holders_are_named_and_only_their_device_is_refused(small):
     server = small()
     server.hold(812, "python", "/dev/nvidiactl", "/dev/nvidia1")
@@ -365,6 +366,7 @@ def test_a_rollback_restores_options_that_were_only_loaded(small):
     assert "ForceP2P" not in params
 
 
+@pytest.mark.incident("multicast-after-restart")
 def test_nothing_is_reloaded_or_rebound_under_fabric_manager(small, machine):
     server = small()
     server.hold(700, "nv-fabricmanage", "/dev/nvidiactl")

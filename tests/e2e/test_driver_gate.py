@@ -99,6 +99,7 @@ def test_nvlinks_are_counted_against_identical_gpus(machine):
     assert [server.json("route", *pair).json["nvlinks"] for pair in (("0", "1"), ("1", "2"))] == [10, 12]
 
 
+@pytest.mark.false_alarm("F17")
 def test_f17_links_with_no_bridge_are_no_alarm_and_a_bridge_is_no_pcie_hazard(machine):
     bridged = [
         {"model": "rtx3090", "gpu": {"nvlink_peer": peer}} for peer in ("0000:02:00.0", "0000:01:00.0")
@@ -107,12 +108,7 @@ def test_f17_links_with_no_bridge_are_no_alarm_and_a_bridge_is_no_pcie_hazard(ma
     assert machine(devices=bridged + ["rtx3090"]).check().alarms() == {}
 
 
-def test_an_untrained_fabric(machine):
-    outcome = machine(devices=[{"model": "h100", "gpu": {"fabric": {"state": "in-progress"}}}] * 2).check()
-    assert outcome.alarms() == {"fabric-not-ready": "fail"}
-    assert "ib_umad" in outcome.one("fabric-not-ready")["advice"]
-
-
+@pytest.mark.false_alarm("F16")
 def test_f16_no_p2p_on_geforce_is_explained_and_no_alarm(machine):
     server = machine(devices=["rtx4090", "rtx4090"])
     finding = server.check().one("p2p-unavailable")

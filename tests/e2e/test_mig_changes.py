@@ -71,6 +71,7 @@ def test_all_does_not_skip_a_gpu(machine):
     assert "does not list it" in apply(hidden, everywhere({})).err
 
 
+@pytest.mark.incident("fragmented-slices")
 def test_a_busy_instance_in_the_way_is_named(machine):
     server = machine(devices=[partitioned([{"profile": "1g.5gb", "start": n, "busy": True} for n in (0, 5)])])
     before = devices(server)
@@ -119,6 +120,7 @@ def test_a_rollback_destroys_nothing_that_has_become_busy(machine):
     assert (outcome.code, outcome.json["stops"][0]["id"], devices(server)) == (1, "mig-busy", after)
 
 
+@pytest.mark.incident("mig-stays-pending")
 def test_a_held_gpu_stays_pending_and_the_others_are_untouched(machine):
     server = machine(devices=["a100", partitioned(BALANCED)])
     others = devices(server, 1)
@@ -134,6 +136,7 @@ def test_a_held_gpu_stays_pending_and_the_others_are_untouched(machine):
     assert (names(server), devices(server, 1)) == (["7g.40gb"], others)
 
 
+@pytest.mark.incident("module-blocks-mig")
 def test_a_module_is_named_and_a_pending_mode_is_taken_back(machine):
     modeset = {"/sys/module/nvidia_drm/parameters/modeset": "Y\n"}
     server = machine(devices=["a100"], modules=["nvidia_drm"], files=modeset)
@@ -215,6 +218,7 @@ def test_a_failure_at_any_call_of_a_mode_change_ends_with_mig_off(machine, tmp_p
     sweep(machine, tmp_path, "a30", everywhere({"4g.24gb": 1}))
 
 
+@pytest.mark.false_alarm("F22")
 def test_f22_check_reports_instances_lost_against_the_profile_and_the_persisted_state(machine, tmp_path):
     server = machine(devices=["a100", "a100"])
     assert apply(server, everywhere({"3g.20gb": 2})).code == 0

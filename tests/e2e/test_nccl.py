@@ -27,6 +27,7 @@ def test_three_variants_are_checked_and_timed(machine):
     assert runs(outcome)["as-is"]["bus_bytes_per_second"] == pytest.approx(28.6e9, rel=0.01)
 
 
+@pytest.mark.false_alarm("F19")
 def test_the_control_shows_that_p2p_was_not_in_use(machine):
     outcome = machine(devices=APART).json("nccl")
     assert (outcome.code, outcome.alarms()) == (0, {})

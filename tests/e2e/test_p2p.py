@@ -116,6 +116,7 @@ def test_a_fault_in_one_direction_is_found_there_alone(machine, fault, wrong):
     assert settings(outcome)["vLLM"] == "--disable-custom-all-reduce"
 
 
+@pytest.mark.false_pass("P6")
 def test_a_staged_copy_is_never_called_p2p(machine):
     server = machine(devices=["rtx4090", "rtx4090"])
     outcome = server.json("p2p")
@@ -143,12 +144,14 @@ def test_one_gpu_gets_host_and_local_copies(machine):
     assert "kernel's copy" in server.run("p2p").out
 
 
+@pytest.mark.incident("near-slower-than-far")
 def test_near_pairs_slower_than_far_ones_blame_acs(machine):
     outcome = machine(roots=SOCKETS, overrides={"switch-port": {"acs": 0x1D}}).json("p2p")
     assert outcome.alarms() == {"p2p-near-slower": "warn"}
     assert "ACS" in outcome.one("p2p-near-slower")["summary"]
 
 
+@pytest.mark.incident("slow-across-sockets")
 def test_a_slow_socket_crossing_keeps_p2p_within_a_socket(machine):
     outcome = machine(roots=SOCKETS, cuda={"speeds": {"socket": 3}}).json("p2p")
     assert (outcome.code, outcome.alarms()) == (0, {"p2p-slower-than-staged": "warn"})
@@ -157,6 +160,7 @@ def test_a_slow_socket_crossing_keeps_p2p_within_a_socket(machine):
     assert outcome.json["recommendations"]["groups"][0]["gpus"] == [A, B]
 
 
+@pytest.mark.incident("speed-change-disabled")
 def test_a_link_is_judged_under_load(machine):
     held = {"link": {"speed": 2, "autonomous_speed_disable": True}}
     outcome = machine(devices=TWO, overrides={B: held}).json("p2p")

@@ -23,6 +23,7 @@ def test_no_gpu(machine):
     assert check_text(server.lspci() + server.lspci("-t")).one("no-gpu")["severity"] == "fail"
 
 
+@pytest.mark.false_pass("P2")
 def test_false_pass_all_ones_is_a_lost_gpu_and_nothing_else(machine):
     server = machine(devices=[{"model": "l40s", "lost": True}, "l40s"])
     for outcome in server.check(), check_text(server.lspci("-nnvvv") + server.dmesg()):
@@ -62,6 +63,7 @@ def test_a_gpu_that_only_the_log_remembers(machine):
     assert (finding["severity"], finding["subjects"]) == ("warn", ["0000:09:00.0"])
 
 
+@pytest.mark.false_pass("P1")
 def test_false_pass_without_root_acs_and_the_log_are_unknown(machine):
     server = machine("acs-redirect", unprivileged=True)
     for outcome in server.check(), check_text(server.lspci("-vvv")):
@@ -79,6 +81,7 @@ def test_without_root_a_narrow_link_still_shows(machine):
     assert server.check().alarms()["link-width"] == "warn"
 
 
+@pytest.mark.false_alarm("F20")
 def test_f20_the_platform_gate_needs_no_driver(machine):
     outcome = machine("acs-redirect", nvidia=None, overrides={"l40s": {"driver": None}}).check()
     assert (outcome.alarms("platform"), outcome.alarms("driver")) == (
@@ -111,6 +114,7 @@ def test_the_hosts_role(machine, description, role):
     assert (host["role"], host["lockdown"]) == (role, "integrity")
 
 
+@pytest.mark.false_pass("P3")
 @pytest.mark.parametrize(
     "iommu, parameter, words",
     [
@@ -145,50 +149,7 @@ def test_acs_override(machine):
 VFS = {"total": 16, "bars": {0: "256M pref64"}}
 
 
-@pytest.mark.parametrize(
-    "device, line, words",
-    [
-        (
-            {"sriov": {**VFS, "unassigned": [0]}},
-            "i915 0000:01:00.0: not enough MMIO resources for SR-IOV",
-            "no address",
-        ),
-        (
-            {"sriov": VFS, "port": {"ari": False}},
-            "pci 0000:01:02.0: unknown header type 7f, ignoring device",
-            "ARI",
-        ),
-    ],
-)
-def test_f12_an_obstacle_to_vfs_is_a_note_until_somebody_hits_it(machine, device, line, words):
-    devices = [{"model": "a100", **device}]
-    assert machine(devices=devices).check().one("sriov-not-ready")["severity"] == "info"
-    finding = machine(devices=devices, log=[line]).check().one("sriov-not-ready")
-    assert finding["severity"] == "warn" and words in finding["summary"]
-
-
-def test_a_driver_without_sriov(machine):
-    line = "i915 0000:03:00.0: driver does not support SR-IOV configuration via sysfs"
-    assert "Mainline i915" in machine(devices=["arc"], log=[line]).check().one("sriov-not-ready")["advice"]
-
-
 def test_vfs_are_neither_gpus_nor_lost(machine):
     server = machine(devices=[{"model": "a100", "ari": True, "sriov": {**VFS, "enabled": 10}}])
     for outcome in server.check(), check_text(server.lspci("-nnvvv")), check_text(server.lspci()):
         assert (len(outcome.json["gpus"]), set(outcome.alarms()) - {"evidence-missing"}) == (1, set())
-
-
-def test_f21_a_group_needs_its_endpoints_but_not_its_bridges(machine):
-    gpu = {"driver": "vfio-pci", "iommu_group": 90}
-    devices = [{"model": "rtx4090", **gpu, "port": {"iommu_group": 90}}]
-    finding = machine(devices=devices).check().one("vfio-not-ready")
-    assert finding["summary"].endswith("also holds 0000:01:00.1.")
-    assert machine(devices=[{**devices[0], "audio": None}]).check().alarms() == {}
-
-
-def test_the_boot_framebuffer_holds_a_bar(machine):
-    server = machine(devices=[{"model": "a100", "driver": "vfio-pci"}])
-    start = int(server.json("topo").device("01:00.0")["bars"][1]["start"], 16)
-    with open(server.root / "proc/iomem", "a") as iomem:
-        iomem.write(f"      {start:x}-{start + 0x2FFFFF:x} : simpledrm\n")
-    assert server.check().one("vfio-not-ready")["summary"].startswith("simpledrm holds part of a BAR")

@@ -75,14 +75,22 @@ def test_it_waits_for_a_loading_model(serve):
     assert "waiting up to 60 s" in outcome.err
 
 
-@pytest.mark.parametrize("answer, severity, evidence", [
-    (lambda prompt: "!!!!", "fail", 'repeats "!" 4 times'),
-    (lambda prompt: "", "fail", "it is empty"),
-    (lambda prompt: "!" * 40 if "ship" in prompt else right_answer(prompt), "fail", "long: "),
-    (lambda prompt: "the " * 30 if prompt.startswith("5.") else right_answer(prompt), "fail", "under load"),
-    (lambda prompt: "Comparison of 1420 bananas", "fail", 'expected "Paris"'),
-    (lambda prompt: "43" if "17" in prompt else right_answer(prompt), "warn", 'expected "42", got "43"'),
-])
+@pytest.mark.incident("garbage-tokens")
+@pytest.mark.parametrize(
+    "answer, severity, evidence",
+    [
+        (lambda prompt: "!!!!", "fail", 'repeats "!" 4 times'),
+        (lambda prompt: "", "fail", "it is empty"),
+        (lambda prompt: "!" * 40 if "ship" in prompt else right_answer(prompt), "fail", "long: "),
+        (
+            lambda prompt: "the " * 30 if prompt.startswith("5.") else right_answer(prompt),
+            "fail",
+            "under load",
+        ),
+        (lambda prompt: "Comparison of 1420 bananas", "fail", 'expected "Paris"'),
+        (lambda prompt: "43" if "17" in prompt else right_answer(prompt), "warn", 'expected "42", got "43"'),
+    ],
+)
 def test_http_200_with_a_wrong_answer(serve, answer, severity, evidence):
     outcome = probe(serve(answer=answer))
     finding = outcome.one("llm-answer")
@@ -97,12 +105,15 @@ def test_reasoning_models(serve):
     assert probe(musing).alarms() == {"llm-answer": "unknown"}
 
 
-@pytest.mark.parametrize("models, arguments, alarms", [
-    (["a", "b"], [], {"llm-model": "unknown"}),
-    (["a", "b"], ["--model", "c"], {"llm-model": "fail"}),
-    ([], [], {"llm-model": "fail"}),
-    (["a", "b:latest"], ["--model", "b"], {}),
-])
+@pytest.mark.parametrize(
+    "models, arguments, alarms",
+    [
+        (["a", "b"], [], {"llm-model": "unknown"}),
+        (["a", "b"], ["--model", "c"], {"llm-model": "fail"}),
+        ([], [], {"llm-model": "fail"}),
+        (["a", "b:latest"], ["--model", "b"], {}),
+    ],
+)
 def test_the_model_is_pinned(serve, models, arguments, alarms):
     assert probe(serve(models=models), *arguments).alarms() == alarms
 
@@ -239,19 +250,22 @@ def test_questions_of_the_profile_must_be_answered(serve, tmp_path):
     assert probe(server, "--profile", profile).json["findings"] == []
 
 
-@pytest.mark.parametrize("arguments, message", [
-    (["--url", "HOST"], "does not start with http://"),
-    (["--url", f"http://me:{KEY}@HOST"], "use --api-key-file"),
-    (["--url", f"http://HOST/?key={KEY}"], "query"),
-    (["--concurrency", "0"], "--concurrency: 0 is not from 1 to 512"),
-    (["--concurrency", "8", "--requests", "10"], "ask for 40 or more"),
-    (["--tolerance", "0.1"], "not a percentage"),
-    (["--api-key-file", __file__], "must hold the key alone"),
-    (["--ca-file", __file__], "holds no certificate"),
-    (["--baseline", __file__], "test_probe.py: "),
-    (["--save", __file__ + "/run.json"], "Not a directory"),
-    (["--from", __file__], "either --url"),
-])
+@pytest.mark.parametrize(
+    "arguments, message",
+    [
+        (["--url", "HOST"], "does not start with http://"),
+        (["--url", f"http://me:{KEY}@HOST"], "use --api-key-file"),
+        (["--url", f"http://HOST/?key={KEY}"], "query"),
+        (["--concurrency", "0"], "--concurrency: 0 is not from 1 to 512"),
+        (["--concurrency", "8", "--requests", "10"], "ask for 40 or more"),
+        (["--tolerance", "0.1"], "not a percentage"),
+        (["--api-key-file", __file__], "must hold the key alone"),
+        (["--ca-file", __file__], "holds no certificate"),
+        (["--baseline", __file__], "test_probe.py: "),
+        (["--save", __file__ + "/run.json"], "Not a directory"),
+        (["--from", __file__], "either --url"),
+    ],
+)
 def test_bad_options_stop_it_before_any_request(serve, arguments, message):
     server = serve()
     arguments = arguments if "--url" in arguments else ["--url", "http://HOST", *arguments]

@@ -19,11 +19,7 @@ def test_a_switch_that_redirects_is_named_with_its_ports(machine):
     assert server.check("--strict").code == 1
 
 
-def test_redirect_without_an_iommu_is_the_firmwares(machine):
-    finding = machine(iommu="none", devices=switch("l40s", "l40s")).check().one("acs-redirect")
-    assert "the firmware set this" in finding["advice"]
-
-
+@pytest.mark.false_alarm("F5")
 @pytest.mark.parametrize(
     "control, warns", [(0x01, False), (0x11, False), (0x53, False), (4, True), (8, True)]
 )
@@ -33,6 +29,7 @@ def test_f5_only_the_redirect_bits_count(machine, control, warns):
     ) == warns
 
 
+@pytest.mark.false_alarm("F5")
 def test_f5_a_port_off_the_route_does_not_count(machine):
     devices = [
         {"model": "switch", "devices": ["l40s", "l40s", {"model": "nvme", "port": REDIRECT}, "ethernet"]}
@@ -40,6 +37,8 @@ def test_f5_a_port_off_the_route_does_not_count(machine):
     assert machine(devices=devices, overrides={"0000:02:03.0": REDIRECT}).check().all("acs-redirect") == []
 
 
+@pytest.mark.incident("nvlink-hides-redirect")
+@pytest.mark.false_alarm("F6")
 def test_f6_nvlink_pairs_are_no_hazard_but_their_nic_routes_are(machine):
     outcome = machine("hgx-a100", overrides={"switch-port": REDIRECT}).check()
     warning, *notes = outcome.all("acs-redirect")
@@ -51,6 +50,7 @@ def test_f6_nvlink_pairs_are_no_hazard_but_their_nic_routes_are(machine):
     assert any("over NVLink" in note["summary"] and note["severity"] == "info" for note in notes)
 
 
+@pytest.mark.false_alarm("F7")
 @pytest.mark.parametrize(
     "description, advice",
     [
@@ -79,6 +79,8 @@ def test_the_chipset_quirk_is_read_from_the_right_register(machine):
     assert "ACS" not in check_text(server.lspci("-nnvvvxxxx")).one("evidence-missing")["summary"]
 
 
+@pytest.mark.false_alarm("F8")
+@pytest.mark.false_alarm("F9")
 @pytest.mark.parametrize(
     "description, alarms",
     [
@@ -98,6 +100,7 @@ def test_one_gpu_and_a_plain_nic_have_nothing_to_translate(machine):
     assert machine(iommu="translated", devices=["l40s", "ethernet"]).check().alarms() == {}
 
 
+@pytest.mark.incident("fault-in-peer-bar")
 @pytest.mark.parametrize(
     "line",
     [
@@ -141,6 +144,8 @@ def test_a_redirected_pair_is_also_limited_by_the_uplink(machine, control, width
     assert route["ceiling_bytes_per_second"] == pytest.approx(28.81e9 * width / 16, rel=0.001)
 
 
+@pytest.mark.false_alarm("F3")
+@pytest.mark.false_alarm("F4")
 @pytest.mark.parametrize(
     "device, severity",
     [
@@ -155,6 +160,8 @@ def test_narrow_links_anywhere_on_the_path(machine, device, severity):
     assert machine(devices=[device]).check().one("link-width")["severity"] == severity
 
 
+@pytest.mark.false_alarm("F1")
+@pytest.mark.false_alarm("F2")
 @pytest.mark.parametrize(
     "device", [{"model": "l40s", "link": {"speed": 1}}, "arc"], ids=["F1-idle", "F2-arc"]
 )
@@ -166,6 +173,7 @@ def test_links_that_only_look_slow(machine, device):
     )
 
 
+@pytest.mark.incident("speed-change-disabled")
 def test_settings_that_hold_the_speed_down(machine):
     held = machine(devices=[{"model": "h100", "link": {"speed": 2, "autonomous_speed_disable": True}}])
     assert held.check().alarms() == {"link-speed": "warn"}

@@ -1,7 +1,9 @@
+#include "base/units.hpp"
 #include "change/kinds/binding.hpp"
 #include "change/kinds/sriov_steps.hpp"
 #include "evidence/collect_settings.hpp"
 #include "evidence/paths.hpp"
+#include "gates/platform/rules.hpp"
 
 #include <algorithm>
 
@@ -38,9 +40,10 @@ std::string obstacle(const Draft& draft, const pci::Function& physical, int coun
   }
   for (const pci::Bar& bar : physical.sriov->bars) {
     if (!bar.start) {
-      return fmt::format("its VF BAR {} has no address. Turn on SR-IOV and Above 4G Decoding in the "
+      const std::uint64_t needed = platform::vf_bar_demand(node, physical);
+      return fmt::format("its VF BAR {} has no address{}. Turn on SR-IOV and Above 4G Decoding in the "
                          "firmware, or try pci=realloc=on",
-                         bar.index);
+                         bar.index, needed == 0 ? "" : ", and the VFs need " + format_size(needed));
     }
   }
   // Without ARI forwarding, a port passes on only functions 0 to 7 of the device below it.

@@ -10,18 +10,20 @@ Finding hang_finding(const Node& node) {
   // Without the persistence daemon, starting NVML initialises every GPU, which can take many seconds.
   const bool may_be_slow = !node.driver.persistence_daemon && error.message.starts_with("/nvml/init") &&
                            node.events(LogEvent::Kind::xid).empty();
+  const bool about_nvlink = contains(error.message, "nvlink");
   return {.id = "driver-hang",
           .severity = may_be_slow ? Severity::unknown : Severity::fail,
           .summary =
               may_be_slow
                   ? "NVIDIA's driver did not start in time: it hangs, or is slow without nvidia-persistenced."
-                  : "NVIDIA's driver did not answer in time.",
+                  : fmt::format("NVIDIA's driver did not answer {}in time.",
+                                about_nvlink ? "a question about NVLink " : ""),
           .expected = "an answer before the deadline",
           .observed = "a call that did not return",
           .evidence = {error.message},
           .advice = fmt::format(
               "Try once with --timeout 60s. If it still hangs, look for Xids in `sudo dmesg`{} and reboot.",
-              contains(error.message, "nvlink") ? ", reseat the NVLink bridges" : "")};
+              about_nvlink ? ", make sure that each NVLink bridge is fully seated," : "")};
 }
 
 bool versions_differ(const Driver& driver) {

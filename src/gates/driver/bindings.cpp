@@ -17,7 +17,7 @@ std::string unbound_advice(const Facts& facts, const Function& gpu) {
   }
   if (node.driver.module_loaded == true) {
     return "The nvidia module is loaded, but did not take the GPU. `sudo dmesg | grep NVRM` gives its "
-           "reason.";
+           "reason. If it gives none, `sudo gpuvet plan --fix driver-unbound` shows how to bind it.";
   }
   const bool locked = !node.host.lockdown.empty() && node.host.lockdown != "none";
   return fmt::format("Run `sudo modprobe nvidia`. If that fails, `dkms status` shows whether the module was "
@@ -109,8 +109,9 @@ void check_bindings(const Facts& facts, Findings& findings) {
          .expected = "nvidia",
          .observed = name,
          .evidence = {fmt::format("{}: bound to {}", on_nouveau.front()->address, name)},
-         .advice =
-             fmt::format("For CUDA, blacklist {} in modprobe.d, rebuild the initramfs and reboot.", name)});
+         .advice = fmt::format("For CUDA, blacklist {} in modprobe.d, rebuild the initramfs and reboot. "
+                               "`sudo gpuvet plan --fix driver-unbound` shows how to move it for this boot.",
+                               name)});
   }
 }
 

@@ -1,4 +1,5 @@
 #include "gates/driver/rules.hpp"
+#include "gates/nvidia_quirks.hpp"
 
 #include <algorithm>
 
@@ -35,7 +36,9 @@ void check_fabric(const Facts& facts, Findings& findings) {
   }
   // From Blackwell on, the switches are not on the PCI bus, and are managed over InfiniBand.
   const auto& modules = node.driver.kernel_modules;
-  const bool lacks_umad = !has_nvswitch(node) && !modules.empty() && !modules.contains("ib_umad");
+  // A guest may have its GPUs without the switches, which its host then manages.
+  const bool lacks_umad =
+      !has_nvswitch(node) && !facts.is_guest() && !modules.empty() && !modules.contains("ib_umad");
   if (lacks_umad) {
     evidence.insert(evidence.begin(), "the ib_umad module is not loaded");
   }
@@ -43,16 +46,16 @@ void check_fabric(const Facts& facts, Findings& findings) {
       {.id = "fabric-not-ready",
        .severity = Severity::fail,
        .subjects = untrained.addresses(),
-       .summary = fmt::format("The NVLink fabric is not trained for {}, so CUDA fails with error 802.",
-                              untrained.names()),
+       .summary = fmt::format("The NVLink fabric is not trained for {}, so CUDA fails with error 802: {}.",
+                              untrained.names(),
+                              lacks_umad ? "ib_umad is not loaded, and Fabric Manager needs it on a board "
+                                           "whose NVSwitches are not on the PCI bus"
+                                         : "Fabric Manager has not set it up"),
        .expected = "fabric state completed, with success",
        .observed = "not trained",
        .evidence = evidence,
-       .advice = fmt::format(
-           "{}Start nvidia-fabricmanager, in exactly the driver's version{}. After restarting it, reset the "
-           "GPUs or reboot.",
-           lacks_umad ? "Load mlx5_ib and ib_umad. " : "",
-           node.driver.module_version.empty() ? "" : fmt::format(" ({})", node.driver.module_version))});
+       .advice = (lacks_umad ? "Run `sudo modprobe -a mlx5_ib ib_umad`. " : "") +
+                 fabric_manager_advice(node.driver.module_version)});
 }
 
 // A count proves nothing alone: many GPUs have links with no bridge, and some boards wire 12 of 18.
@@ -60,10 +63,12 @@ void check_nvlinks(const Facts& facts, Findings& findings) {
   const Node& node = facts.node;
   GpuList short_of_links(node);
   std::vector<std::string> evidence;
+  bool some_are_up = false;
   for (const auto& [index, gpu] : node.driver.gpus) {
     if (!gpu.nvlinks || gpu.mig_enabled == true || gpu.error || fabric_is_untrained(node, gpu)) {
       continue;
     }
+    some_are_up = some_are_up || *gpu.nvlinks != 0;
     int most = 0;
     bool twins_use_switch = false;
     for (const auto& [other, twin] : node.driver.gpus) {
@@ -82,16 +87,26 @@ void check_nvlinks(const Facts& facts, Findings& findings) {
                       most == 0 ? "the board has NVSwitches" : fmt::format("an identical GPU has {}", most)));
     }
   }
-  if (!short_of_links.empty()) {
-    findings.push_back({.id = "nvlink-down",
-                        .subjects = short_of_links.addresses(),
-                        .summary = fmt::format("NVLinks are down on {}.", short_of_links.names()),
-                        .expected = "as many active links as on identical GPUs",
-                        .observed = "fewer",
-                        .evidence = evidence,
-                        .advice = "Reseat the bridges. On an NVSwitch board, check that nvidia-fabricmanager "
-                                  "runs, and reset the GPUs."});
+  if (short_of_links.empty()) {
+    return;
   }
+  Finding finding{.id = "nvlink-down",
+                  .subjects = short_of_links.addresses(),
+                  .summary = fmt::format("NVLinks are down on {}.", short_of_links.names()),
+                  .expected = "as many active links as on identical GPUs",
+                  .observed = "fewer",
+                  .evidence = evidence,
+                  .advice = "Reseat the bridges. On an NVSwitch board, check that nvidia-fabricmanager runs, "
+                            "and reset the GPUs."};
+  // GPUs before Hopper report no fabric state, so this is all that shows of a missing Fabric Manager.
+  if (!some_are_up && has_nvswitch(node)) {
+    finding.summary = "No NVLink is up on this NVSwitch board, as when Fabric Manager is not running. CUDA "
+                      "then fails with error 802.";
+    finding.expected = "active links to the NVSwitches";
+    finding.observed = "none";
+    finding.advice = fabric_manager_advice(node.driver.module_version);
+  }
+  findings.push_back(std::move(finding));
 }
 
 } // namespace gpuvet::driver

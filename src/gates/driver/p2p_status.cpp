@@ -1,4 +1,5 @@
 #include "gates/driver/rules.hpp"
+#include "gates/nvidia_quirks.hpp"
 
 namespace gpuvet::driver {
 
@@ -46,6 +47,40 @@ void check_p2p_status(const Facts& facts, Findings& findings) {
                           : "This is normal for GeForce cards and mixed models. List the pairs that must "
                             "have P2P in a profile."});
   }
+}
+
+void check_p2p_offers(const Facts& facts, Findings& findings) {
+  const Driver& driver = facts.node.driver;
+  GpuList offered(facts.node);
+  for (const auto& [ends, pair] : driver.pairs) {
+    const auto gpu = driver.gpus.find(ends.first);
+    if (gpu != driver.gpus.end() && lacks_stock_p2p(gpu->second.name) && pair.read == P2pStatus::ok &&
+        pair.nvlinks == 0) {
+      offered.add(ends.first);
+    }
+  }
+  // A key that forces P2P has its own finding.
+  if (offered.empty() ||
+      registry_value(registry_keys(driver.loaded_options.value_or(ModuleOptions{})), "ForceP2P")) {
+    return;
+  }
+  const bool is_false = offers_false_p2p(driver.module_version);
+  findings.push_back(
+      {.id = "p2p-doubtful",
+       .severity = is_false ? Severity::warn : Severity::info,
+       .subjects = offered.addresses(),
+       .summary = is_false
+                      ? fmt::format("Driver 545 offers P2P for {}, and is known to corrupt it on such cards.",
+                                    offered.names())
+                      : fmt::format("The driver offers P2P for {}, as only a patched one does. `gpuvet p2p` "
+                                    "shows whether the data arrives.",
+                                    offered.names()),
+       .expected = "no P2P over PCIe on GeForce RTX and CMP cards",
+       .observed = "OK",
+       .evidence = {fmt::format("driver {}, with no NVLink between the cards", driver.module_version)},
+       .advice = is_false ? "Change to another driver branch. Until then, set NCCL_P2P_DISABLE=1 and leave "
+                            "GGML_CUDA_P2P unset; `gpuvet p2p` shows whether the data arrives."
+                          : "Run `gpuvet p2p` after every change of driver, kernel or firmware."});
 }
 
 } // namespace gpuvet::driver

@@ -58,9 +58,9 @@ std::optional<Findings> judge(const Facts& facts) {
   if (node.gpus().size() == node.named_gpus.size() && (node.source != Source::text || !was_asked)) {
     return std::nullopt;
   }
-  constexpr Rule rules[] = {check_bindings,      check_answer,   check_listing,     check_xids,
-                            check_logged_errors, check_fabric,   check_nvlinks,     check_bar1,
-                            check_p2p_status,    check_registry, check_option_drift};
+  constexpr Rule rules[] = {check_bindings,      check_answer,     check_listing,  check_xids,
+                            check_logged_errors, check_fabric,     check_nvlinks,  check_bar1,
+                            check_p2p_status,    check_p2p_offers, check_registry, check_option_drift};
   Findings findings;
   for (const Rule rule : rules) {
     rule(facts, findings);

@@ -18,6 +18,7 @@ void check_bar1(const Facts& facts, Findings& findings);
 void check_fabric(const Facts& facts, Findings& findings);
 void check_nvlinks(const Facts& facts, Findings& findings);
 void check_p2p_status(const Facts& facts, Findings& findings);
+void check_p2p_offers(const Facts& facts, Findings& findings);
 void check_registry(const Facts& facts, Findings& findings);
 void check_option_drift(const Facts& facts, Findings& findings);
 

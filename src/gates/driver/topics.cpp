@@ -72,6 +72,12 @@ constexpr Topic k_driver_topics[] = {
      "The loaded keys are read from /proc/driver/nvidia/params. A patched module can force P2P without "
      "showing there.",
      "Run `gpuvet p2p`. To undo it, remove the key: no value of it restores the checks."},
+    {"p2p-doubtful", "P2P is offered on cards that should have none",
+     "NVIDIA's driver gives GeForce RTX and CMP cards no P2P over PCIe. Branch 545 offered it by mistake, "
+     "and programs then hung or printed nonsense. On other branches the offer means a patched module.",
+     "It warns on 545, and is a note otherwise. Pairs with an NVLink bridge do not count, and `ForceP2P` "
+     "gives `p2p-forced`.",
+     "Leave branch 545. With a patched module, run `gpuvet p2p` after every change."},
     {"peer-mapping-override", "PeerMappingOverride weakens security",
      "Recipes call it a P2P switch. What it does is let processes without root map other devices' registers "
      "into a GPU.",

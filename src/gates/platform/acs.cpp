@@ -49,20 +49,22 @@ std::optional<Effect> effect_on(const Facts& facts, const Pair& pair, bool needs
 std::string detour_advice(const Facts& facts, const Redirected& redirected) {
   if (facts.node.host.role == HostRole::hypervisor) {
     return "This host runs guests, and clearing the redirect removes the isolation between the devices "
-           "behind these "
-           "ports. Clear it only where none of them will go to a guest.";
+           "behind these ports. Clear it only where none of them will go to a guest: `sudo gpuvet plan "
+           "--fix acs-redirect` lists them.";
   }
   if (!redirected.has_iommu) {
     return "No IOMMU is active, so the firmware set this. Turn off its ACS item, which may show only while "
-           "VT-d or "
-           "the IOMMU is on. An add-in switch can ignore the menu: check again afterwards.";
+           "VT-d or the IOMMU is on. An add-in switch can ignore the menu, and the register decides: `sudo "
+           "gpuvet plan --fix acs-redirect` shows how to clear it. That does not survive a reboot without "
+           "`gpuvet persist`.";
   }
-  std::vector<std::string> ports = pci::to_strings(pci::addresses_of(redirected.ports));
   return fmt::format(
-      "{}oot with pci=disable_acs_redir={} (quote it for GRUB). A setpci write does not survive a "
-      "reboot or the port's resume.",
-      redirected.translated ? "Stop translation first (iommu=pt), or DMA can be misdelivered. Then b" : "B",
-      join(ports, ";"));
+      "The register decides, whatever the firmware's ACS item says. {}`sudo gpuvet plan --fix acs-redirect` "
+      "shows how to {}. That does not survive a reboot or the port's resume: add --at-boot, or boot with "
+      "{}pci=disable_acs_redir={} (quote it for GRUB).",
+      redirected.translated ? "Translation must stop first, or DMA can be misdelivered. " : "",
+      redirected.translated ? "do both" : "clear it", redirected.translated ? "iommu=pt and " : "",
+      join(pci::to_strings(pci::addresses_of(redirected.ports)), ";"));
 }
 
 Finding redirect_finding(const Facts& facts, Effect effect, const Redirected& redirected) {
@@ -86,11 +88,13 @@ Finding redirect_finding(const Facts& facts, Effect effect, const Redirected& re
     break;
   case Effect::translation:
     finding.severity = Severity::warn;
-    finding.summary = fmt::format("ACS on {} sends the traffic of {} through the IOMMU{}.", ports, pairs,
-                                  redirected.translated ? ", which translates it" : "");
-    finding.advice =
-        "These pairs cross the CPU whatever ACS says, so the IOMMU is the part to fix: boot with iommu=pt. "
-        "Clear the redirect only if P2P is still slow after that.";
+    finding.summary =
+        fmt::format("ACS on {} sends the traffic of {} through the IOMMU{}.", ports, pairs,
+                    redirected.translated ? ", which translates it. Together these can break P2P" : "");
+    finding.advice = fmt::format(
+        "These pairs cross the CPU whatever ACS says, so the IOMMU is the part to fix: boot with iommu=pt{}. "
+        "Clear the redirect only if P2P is still slow or hangs after that.",
+        redirected.translated ? ", or see `sudo gpuvet plan --fix acs-redirect`, which needs no reboot" : "");
     break;
   case Effect::validation:
     finding.summary =

@@ -77,9 +77,10 @@ struct Explanation {
 Explanation explain(Cause cause) {
   switch (cause) {
   case Cause::firmware:
-    return {
-        "the card offers more, so it is a firmware setting",
-        "Turn on Above 4G Decoding, then Resizable BAR, in the firmware, and power the machine off and on."};
+    return {"the card offers more, so it is a firmware setting",
+            "Turn on Above 4G Decoding, then Resizable BAR, in the firmware, and power the machine off and "
+            "on. Where the windows have room already, `sudo gpuvet plan --fix bar1-small` shows how to "
+            "resize it without that."};
   case Cause::no_room:
     return {"the window above it has no room for more",
             "Turn on Above 4G Decoding and Resizable BAR in the firmware and raise its high MMIO size, so "
@@ -89,10 +90,10 @@ Explanation explain(Cause cause) {
     return {"no window lies above 4 GiB, so Above 4G Decoding looks off",
             "Turn on Above 4G Decoding in the firmware, then Resizable BAR, one change at a time."};
   case Cause::vbios_cap:
-    return {"the card's VBIOS offers no more",
-            "No motherboard setting can help. Ask the card's maker for a VBIOS with Resizable BAR."};
+    return {"the card's VBIOS offers no more, so no motherboard setting can help",
+            "Ask the card's maker for a VBIOS with Resizable BAR."};
   case Cause::card_maximum:
-    return {"that is already the card's maximum",
+    return {"that is already the card's maximum, so no firmware setting can help",
             "Stop changing firmware settings: the card cannot map more."};
   case Cause::fixed: return {"the card has no Resizable BAR", "No motherboard setting can help."};
   case Cause::set_by_host:
@@ -157,7 +158,10 @@ void check_aperture_sizes(const Facts& facts, Findings& findings) {
       return pair.uses_pcie() && std::ranges::count(gpus, pair.route.from) != 0;
     });
     const bool can_grow = cause == Cause::firmware || cause == Cause::no_high_mmio;
-    const auto [reason, advice] = explain(cause);
+    auto [reason, advice] = explain(cause);
+    if (cause == Cause::no_room && size != 0 && refused_resize(facts.node, *gpus.front()) != nullptr) {
+      reason = "a resize was refused, since the window above it has no room for more";
+    }
     Finding finding{
         .id = "bar1-small",
         .severity = cause == Cause::no_room || (can_grow && has_peer) ? Severity::warn : Severity::info,

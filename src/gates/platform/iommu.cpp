@@ -17,7 +17,7 @@ std::string translation_evidence(const Function& device) {
                                         : "under an IOMMU");
 }
 
-std::string translation_advice(const Facts& facts) {
+std::string translation_advice(const Facts& facts, std::string_view finding) {
   if (facts.node.needs_acs()) {
     return "This platform is built to work with the IOMMU on. Leave it, and follow the vendor's guide.";
   }
@@ -27,12 +27,24 @@ std::string translation_advice(const Facts& facts) {
            "gpuvet on the host can judge the host's IOMMU and ACS.";
   }
   if (facts.node.host.role == HostRole::hypervisor) {
-    return "Boot with iommu=pt. Do not turn the IOMMU off: guests need it, and keep their isolation under "
-           "iommu=pt.";
+    return fmt::format("Boot with iommu=pt, or see `sudo gpuvet plan --fix {}`. Do not turn the IOMMU off: "
+                       "guests need it, and keep their isolation under iommu=pt.",
+                       finding);
   }
-  return "Boot with iommu=pt (iommu.passthrough=1 on Arm), or turn the IOMMU off in the firmware. Until "
-         "then, keep "
-         "P2P off: set NCCL_P2P_DISABLE=1, and leave GGML_CUDA_P2P unset.";
+  return fmt::format("Boot with iommu=pt (iommu.passthrough=1 on Arm), or see `sudo gpuvet plan --fix {}`, "
+                     "which needs no reboot. Until then, keep P2P off: set NCCL_P2P_DISABLE=1, and leave "
+                     "GGML_CUDA_P2P unset.",
+                     finding);
+}
+
+std::string stray_fault_advice(const Node& node, const pci::Functions& peers) {
+  if (node.inventory != Inventory::complete || !std::ranges::all_of(peers, &Function::bars_known)) {
+    return "Add the output of `sudo lspci -nnvvv`, which shows whether the address lies in a peer's BAR. If "
+           "it came during P2P, boot with iommu=pt, and set NCCL_P2P_DISABLE=1 until then.";
+  }
+  return "The address lies in no peer's BAR, so the driver or the device's firmware may have used a stale "
+         "mapping. Try iommu=pt or another driver version. A device on an external port stays translated "
+         "even then.";
 }
 
 struct PeerBar {
@@ -77,7 +89,7 @@ void check_translation(const Facts& facts, Findings& findings) {
                   .expected = "an identity domain, or no IOMMU",
                   .observed = facts.node.iommu_inferred ? "a translating domain, inferred from the kernel log"
                                                         : "a translating domain",
-                  .advice = translation_advice(facts)};
+                  .advice = translation_advice(facts, "iommu-translated")};
   for (const Function* device : translated) {
     finding.evidence.push_back(translation_evidence(*device));
   }
@@ -102,16 +114,13 @@ void check_iommu_faults(const Facts& facts, Findings& findings) {
     if (shown == nullptr) {
       continue;
     }
-    Finding finding{
-        .id = "iommu-fault",
-        .subjects = {source->address},
-        .summary = fmt::format("The IOMMU blocked DMA by {}.", node.label(*source)),
-        .expected = "no IOMMU faults",
-        .observed = fmt::format("{} in this boot's kernel log", count_of(count, "fault")),
-        .evidence = {"log: " + shown->line},
-        .advice = "The address lies in no peer's BAR that the input shows, so the driver or the device's "
-                  "firmware used a stale mapping. Try iommu=pt or another driver version. A device on an "
-                  "external port stays translated even then."};
+    Finding finding{.id = "iommu-fault",
+                    .subjects = {source->address},
+                    .summary = fmt::format("The IOMMU blocked DMA by {}.", node.label(*source)),
+                    .expected = "no IOMMU faults",
+                    .observed = fmt::format("{} in this boot's kernel log", count_of(count, "fault")),
+                    .evidence = {"log: " + shown->line},
+                    .advice = stray_fault_advice(node, peers)};
     if (hit) {
       finding.severity = Severity::fail;
       finding.subjects.push_back(hit->owner->address);
@@ -119,7 +128,7 @@ void check_iommu_faults(const Facts& facts, Findings& findings) {
                                     node.label(*source), node.label(*hit->owner));
       finding.evidence.push_back(
           fmt::format("{:#x} lies inside BAR {} of {}", shown->value, hit->index, hit->owner->address));
-      finding.advice = translation_advice(facts);
+      finding.advice = translation_advice(facts, finding.id);
     }
     findings.push_back(std::move(finding));
   }

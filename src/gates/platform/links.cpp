@@ -165,7 +165,8 @@ void check_link_speeds(const Facts& facts, Findings& findings) {
          .observed = "a lower target speed",
          .evidence = capped.evidence,
          .advice = "A cap is often deliberate, to keep a marginal link stable, and some drivers lower it "
-                   "when idle. Otherwise set the slot's speed to Auto in the firmware."});
+                   "when idle. Otherwise set the slot's speed to Auto in the firmware, or see `sudo gpuvet "
+                   "plan --fix link-speed`."});
   }
 }
 

@@ -14,6 +14,7 @@ void check_iommu_faults(const Facts& facts, Findings& findings);
 void check_translation(const Facts& facts, Findings& findings);
 void check_redirects(const Facts& facts, Findings& findings);
 void check_acs_override(const Facts& facts, Findings& findings);
+void check_guest_rdma(const Facts& facts, Findings& findings);
 void check_link_widths(const Facts& facts, Findings& findings);
 void check_link_speeds(const Facts& facts, Findings& findings);
 void check_bus_errors(const Facts& facts, Findings& findings);
@@ -23,6 +24,9 @@ void check_vfio(const Facts& facts, Findings& findings);
 void check_evidence(const Facts& facts, Findings& findings);
 // The part of check_evidence that concerns input which was cut or timed out.
 void check_gaps(const Facts& facts, Findings& findings);
+
+// What the kernel's log says that the VF BARs of a physical function need; zero when it does not say.
+std::uint64_t vf_bar_demand(const Node& node, const pci::Function& physical);
 
 // What one function's error registers, counters and log lines show.
 struct BusErrors {

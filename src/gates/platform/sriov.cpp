@@ -19,7 +19,6 @@ struct Obstacle {
 std::optional<Obstacle> lack_of_room(const Node& node, const Function& physical) {
   auto evidence = log_evidence(node, LogEvent::Kind::sriov_no_space, physical.address, 1);
   const bool was_hit = !evidence.empty();
-  std::uint64_t needed = 0;
   for (const pci::Bar& bar : physical.sriov.value_or(pci::Sriov{}).bars) {
     if (!bar.start) {
       evidence.push_back(fmt::format("{}: VF BAR {} has no address", physical.address, bar.index));
@@ -28,12 +27,7 @@ std::optional<Obstacle> lack_of_room(const Node& node, const Function& physical)
   if (evidence.empty()) {
     return std::nullopt;
   }
-  std::map<int, std::uint64_t> sizes;
-  for (const LogEvent* event : node.events(LogEvent::Kind::vf_bar_failed)) {
-    if (event->device == physical.address) {
-      needed += event->value - std::exchange(sizes[event->number], event->value);
-    }
-  }
+  const std::uint64_t needed = vf_bar_demand(node, physical);
   return Obstacle{
       fmt::format("{} cannot create VFs: their BARs {}have no address space.", node.label(physical),
                   needed != 0 ? fmt::format("need {} and ", format_size(needed)) : ""),
@@ -80,15 +74,28 @@ std::optional<Obstacle> lack_of_driver(const Node& node, const Function& physica
     advice = "NVIDIA's VFs need the vGPU host driver, and its sriov-manage in place of sriov_numvfs.";
   } else if (physical.vendor == pci::k_vendor_intel && physical.role != pci::Role::nic) {
     advice = "Mainline i915 has no SR-IOV. Load Intel's own i915, built for this kernel, or xe where it "
-             "supports the GPU.";
+             "supports the GPU. After a kernel update, `dkms status` shows whether it was rebuilt.";
   } else if (physical.vendor == pci::k_vendor_amd_gpu) {
     advice = "AMD's VFs need the gim module on the host, which creates them itself.";
   }
-  return Obstacle{fmt::format("The driver of {} cannot create VFs.", node.label(physical)),
+  return Obstacle{fmt::format("The loaded {} has no SR-IOV support for {}.",
+                              physical.driver.value_or("").empty() ? "driver" : *physical.driver,
+                              node.label(physical)),
                   "a write to sriov_numvfs was refused", evidence, advice, true};
 }
 
 } // namespace
+
+std::uint64_t vf_bar_demand(const Node& node, const Function& physical) {
+  std::uint64_t needed = 0;
+  std::map<int, std::uint64_t> sizes; // The kernel tries each BAR several times.
+  for (const LogEvent* event : node.events(LogEvent::Kind::vf_bar_failed)) {
+    if (event->device == physical.address) {
+      needed += event->value - std::exchange(sizes[event->number], event->value);
+    }
+  }
+  return needed;
+}
 
 void check_sriov(const Facts& facts, Findings& findings) {
   const Node& node = facts.node;

@@ -74,7 +74,8 @@ constexpr Topic k_platform_topics[] = {
      "untranslated pairs that cross the CPU anyway, for NVLink pairs, in a guest, for devices on vfio, and "
      "on Grace "
      "platforms, which need ACS on.",
-     "Stop translation first. Then turn ACS off in the firmware, or boot with "
+     "`gpuvet plan --fix acs-redirect` shows the steps. By hand, stop translation first. Then turn ACS off "
+     "in the firmware, or boot with "
      "`pci=disable_acs_redir=PORT;PORT`. "
      "`iommu=pt` does not turn ACS off, and `pci=noacs` does not exist. The devices behind those ports lose "
      "their "
@@ -86,6 +87,14 @@ constexpr Topic k_platform_topics[] = {
      "The command line or the log shows it. A kernel that reports the parameter as unknown gives "
      "`boot-parameter`.",
      "Remove it, unless you need it to split a group and trust every guest."},
+    {"guest-rdma", "A guest's GPUDirect RDMA takes the long way",
+     "A guest needs ACS on. Its NIC then reaches a GPU below the same switch directly only with ATS, through "
+     "a port that lets translated requests pass. Otherwise the traffic crosses the switch's uplink twice.",
+     "On the host, it concerns a GPU and an RDMA NIC that are both on vfio. It warns when the NIC uses ATS "
+     "and its port lacks DirectTrans or has TransBlk. A NIC without ATS is a note. A guest sees none of "
+     "this, and gets a note that says so.",
+     "Turn on ATS for the NIC. On its switch port set DirectTrans, clear TransBlk and keep the redirect. "
+     "That trusts the NIC with its addresses."},
     {"iommu-translated", "The IOMMU translates a GPU's DMA",
      "NVIDIA does not support PCIe P2P on bare metal under a translating IOMMU. Transfers can hang, crawl, "
      "or report "
@@ -95,7 +104,8 @@ constexpr Topic k_platform_topics[] = {
      "joined groups: the kernel prints `Default domain type: Translated` even with no IOMMU. Identity "
      "domains, GPUs with "
      "no PCIe peer and devices on vfio are not alarms.",
-     "Boot with `iommu=pt`, or turn the IOMMU off in the firmware. Keep it on for guests and on Grace "
+     "Boot with `iommu=pt`, turn the IOMMU off in the firmware, or see `gpuvet plan --fix iommu-translated`. "
+     "Keep it on for guests and on Grace "
      "platforms."},
     {"iommu-fault", "The IOMMU blocked a transfer",
      "A GPU or an RDMA NIC used an address that the IOMMU had not mapped, and the transfer was dropped.",
@@ -145,7 +155,8 @@ constexpr Topic k_platform_topics[] = {
      "Passthrough needs an IOMMU, every endpoint of the group free of host drivers, and BARs that nothing "
      "else holds.",
      "Only devices that are bound to a vfio driver are judged. Bridges in the group do not count.",
-     "Bind the whole group to vfio-pci, and keep the boot console off the GPU."},
+     "Bind the whole group to vfio-pci, as `gpuvet plan --fix vfio-not-ready` shows, and keep the boot "
+     "console off the GPU."},
     {"evidence-missing", "A check could not be decided",
      "Something that the verdict depends on was not readable, timed out, or is not in the input. Unreadable "
      "is never "

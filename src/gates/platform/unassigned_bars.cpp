@@ -163,7 +163,7 @@ Finding starvation_finding(const Facts& facts, const Starved& starved) {
                   .severity = Severity::fail,
                   .subjects = pci::addresses_of(starved.devices),
                   .summary =
-                      fmt::format("{} got no address for a BAR, so no driver can use {}",
+                      fmt::format("The platform gave {} no address for a BAR, so no driver can use {}",
                                   facts.names(starved.devices), starved.devices.size() == 1 ? "it" : "them"),
                   .expected = "an address for every BAR",
                   .observed = "the input does not show which window ran out",
@@ -174,6 +174,9 @@ Finding starvation_finding(const Facts& facts, const Starved& starved) {
     finding.expected = fmt::format("{} of {} address space under {}, alignment included", needed,
                                    starved.pool == Pool::high ? "64-bit" : "32-bit", shortfall.window);
     finding.observed = fmt::format("{} offered", format_size(*shortfall.offered));
+    if (facts.is_guest() && node.host.address_bits) {
+      finding.observed += fmt::format(", in a guest with {} address bits", *node.host.address_bits);
+    }
     if (shortfall.is_short()) {
       finding.summary += fmt::format(": {} needs {} and offers {}, a shortfall of {}", shortfall.window,
                                      needed, format_size(*shortfall.offered),

@@ -49,8 +49,8 @@ void check_groups(const Node& node, Findings& findings) {
                        fmt::format("{} cannot go to a guest: IOMMU group {} also holds {}.",
                                    node.label(**held), number, join_some(blockers)),
                        "the group is not viable", evidence,
-                       "A group goes to a guest whole. Bind every endpoint in it to vfio-pci, or move the "
-                       "card to a slot with a group of its own."));
+                       "A group goes to a guest whole: `sudo gpuvet plan --fix vfio-not-ready` shows how to "
+                       "bind every endpoint in it. Or move the card to a slot with a group of its own."));
     }
   }
 }
@@ -84,7 +84,9 @@ void check_device(const Node& node, const Function& device, Findings& findings) 
                                                  : after(holders.back(), " : ").value_or("A framebuffer"),
                                  node.label(device)),
                      "the BAR cannot be reserved", evidence,
-                     "That is usually the boot console. Make another GPU the firmware's primary display."));
+                     "That is usually the boot console. Make another GPU the firmware's primary display, and "
+                     "reboot. Blacklisting the console's driver may leave the range reserved: `sudo grep -i "
+                     "-e fb -e drm /proc/iomem` shows whether it is gone."));
   }
   if (device.passed_through() && device.iommu == pci::IommuMode::off) {
     findings.push_back(
@@ -97,7 +99,9 @@ void check_device(const Node& node, const Function& device, Findings& findings) 
         {.id = "vfio-not-ready",
          .severity = Severity::info,
          .subjects = {device.address},
-         .summary = fmt::format("{} is a physical function on vfio, so it can have no VFs.", device.address),
+         .summary = fmt::format(
+             "{} is a physical function on vfio, so it can have no VFs. To share it, give a guest only a VF.",
+             device.address),
          .expected = "the physical function on its own driver, if VFs are wanted",
          .observed = fmt::format("bound to {}", *device.driver),
          .evidence = {fmt::format("{}: {} VFs possible", device.address, device.sriov->total)},

@@ -1,5 +1,7 @@
 // Joins trouble on a pair to what is known of its route and its two GPUs.
 
+#include "base/units.hpp"
+#include "gates/nvidia_quirks.hpp"
 #include "gates/runtime/rules.hpp"
 
 #include <algorithm>
@@ -19,6 +21,11 @@ const GpuResult* end_where(const Results& results, const PairResult& pair, const
     }
   }
   return nullptr;
+}
+
+bool has_unofficial_p2p(const Results& results, const PairResult& pair) {
+  return !pair.route.over_nvlink &&
+         end_where(results, pair, [](const GpuResult& end) { return lacks_stock_p2p(end.name); }) != nullptr;
 }
 
 std::string acs_state(const active::RouteFacts& route) {
@@ -41,27 +48,35 @@ std::optional<Cause> bad_link(const Results& results, const PairResult& pair) {
       "This is the link, not P2P routing. Reseat the card, replace its riser, or lower the slot's speed."};
 }
 
-std::optional<Cause> translation(const Results& results, const PairResult& pair) {
-  if (!pair.route.translated) {
-    return std::nullopt;
-  }
+Cause translation_cause(const Results& results, const PairResult& pair) {
   return Cause{"the IOMMU translates peer traffic",
                fmt::format("{} {}",
-                           results.guest
-                               ? "Boot the guest with iommu=pt."
-                               : "Give the GPUs identity domains: boot with iommu=pt, or use `gpuvet apply` "
-                                 "with an `iommu` section.",
+                           results.guest ? "Boot the guest with iommu=pt."
+                                         : "Boot with iommu=pt, or see `sudo gpuvet plan --fix "
+                                           "iommu-translated`, which needs no reboot.",
                            k_keep_p2p_off),
                {"a GPU of the pair is in a translating IOMMU domain", acs_state(pair.route)}};
 }
 
-std::optional<Cause> detour(const Results& /*results*/, const PairResult& pair) {
-  if (!pair.route.detoured) {
+std::optional<Cause> translation(const Results& results, const PairResult& pair) {
+  return pair.route.translated ? std::optional(translation_cause(results, pair)) : std::nullopt;
+}
+
+// A switch that does not redirect routes on addresses that only the IOMMU understands.
+std::optional<Cause> translation_below_switch(const Results& results, const PairResult& pair) {
+  if (pair.route.over_nvlink || end_where(results, pair, std::mem_fn(&GpuResult::translated)) == nullptr) {
+    return std::nullopt;
+  }
+  return translation_cause(results, pair);
+}
+
+std::optional<Cause> detour(const Results& results, const PairResult& pair) {
+  if (!pair.route.detoured || results.guest) {
     return std::nullopt;
   }
   return Cause{"ACS sends the traffic up the switch's uplink and back",
-               "Turn redirect off on those ports: `gpuvet explain acs-redirect` says how, and what isolation "
-               "it costs.",
+               "`sudo gpuvet plan --fix acs-redirect` shows how to turn redirect off on those ports, and "
+               "what isolation that costs.",
                {acs_state(pair.route)}};
 }
 
@@ -75,7 +90,7 @@ std::optional<Cause> virtual_machine(const Results& results, const PairResult& p
 }
 
 std::optional<Cause> false_advertising(const Results& results, const PairResult& pair) {
-  if (!results.driver.starts_with("545.") || pair.route.over_nvlink) {
+  if (!offers_false_p2p(results.driver) || !has_unofficial_p2p(results, pair)) {
     return std::nullopt;
   }
   return Cause{"driver 545 is known to advertise P2P that GeForce cards do not have",
@@ -97,6 +112,46 @@ std::optional<Cause> attached_display(const Results& results, const PairResult& 
   return Cause{fmt::format("{} drives a display, which is known to break P2P with patched drivers",
                            results.name(gpu->address)),
                "Move the display to another GPU, and test again."};
+}
+
+// The patches send P2P through BAR1, and so need all of memory in it.
+std::optional<Cause> small_aperture(const Results& results, const PairResult& pair) {
+  const GpuResult* gpu =
+      end_where(results, pair, [](const GpuResult& end) { return end.bar1 && end.bar1 < end.memory; });
+  if (gpu == nullptr || !has_unofficial_p2p(results, pair)) {
+    return std::nullopt;
+  }
+  Cause cause{fmt::format("BAR1 is {} for {} of memory, and a patched driver needs it to cover all",
+                          format_size(*gpu->bar1), format_size(*gpu->memory)),
+              "`sudo gpuvet check` says why it is small."};
+  if (gpu->largest_bar1) {
+    cause.evidence.push_back(fmt::format("{} offers a BAR1 of {} at most", results.name(gpu->address),
+                                         format_size(*gpu->largest_bar1)));
+    cause.advice = gpu->largest_bar1 >= gpu->memory
+                       ? "The card offers enough: turn on Above 4G Decoding and Resizable BAR in the "
+                         "firmware. `sudo gpuvet check` says what holds it back."
+                       : "No motherboard setting can help, since the card offers too little. Ask its maker "
+                         "for a VBIOS with a larger BAR, or go back to the stock driver.";
+  }
+  cause.advice += fmt::format(" {}", k_keep_p2p_off);
+  return cause;
+}
+
+std::optional<Cause> patched_driver(const Results& results, const PairResult& pair) {
+  const bool size_is_fine = end_where(results, pair, [](const GpuResult& end) {
+                              return !end.memory || end.bar1 < end.memory;
+                            }) == nullptr;
+  if (!has_unofficial_p2p(results, pair) || !size_is_fine) {
+    return std::nullopt;
+  }
+  Cause cause{"of the driver's patch or keys, since BAR1 is large enough and the route is sound",
+              fmt::format("If a key is only on disk, rebuild the initramfs and reboot. Otherwise try "
+                          "RMForceStaticBar1=1 in the `nvidia` section of `gpuvet plan -f`, which one owner "
+                          "reports as the cure, or another driver. {}",
+                          k_keep_p2p_off),
+              results.driver_keys};
+  cause.evidence.push_back(acs_state(pair.route));
+  return cause;
 }
 
 std::optional<Cause> slow_link(const Results& results, const PairResult& pair) {
@@ -147,6 +202,11 @@ Cause unexplained(const Results& results, const PairResult& pair, Trouble troubl
     return {"", "The pair uses NVLink. Look at `nvidia-smi nvlink -e` and Fabric Manager's log, and reseat "
                 "any bridge."};
   }
+  if (trouble == Trouble::unmapped) {
+    return {"", fmt::format("`sudo dmesg | grep NVRM` may give the driver's reason, and `gpuvet check` shows "
+                            "whether BAR1 is small or full. {}",
+                            k_keep_p2p_off)};
+  }
   const std::string route =
       fmt::format("`gpuvet route {} {}` shows the route", results.name(pair.from), results.name(pair.to));
   return {"",
@@ -162,18 +222,27 @@ Cause unexplained(const Results& results, const PairResult& pair, Trouble troubl
 } // namespace
 
 Cause find_cause(const Results& results, const PairResult& pair, Trouble trouble) {
+  // A mapping is refused before any traffic flows, so the route cannot be why.
   const auto suspects =
       trouble == Trouble::slow
           ? std::vector<Suspect>{translation,     detour,          slow_link,   throttled,
                                  virtual_machine, socket_crossing, hidden_route}
-          : std::vector<Suspect>{bad_link,         translation, false_advertising, virtual_machine,
-                                 attached_display, detour,      hidden_route};
+      : trouble == Trouble::unmapped
+          ? std::vector<Suspect>{small_aperture, false_advertising, attached_display, virtual_machine}
+          : std::vector<Suspect>{bad_link,         translation,     false_advertising,
+                                 small_aperture,   virtual_machine, translation_below_switch,
+                                 attached_display, detour,          hidden_route,
+                                 patched_driver};
   for (const Suspect suspect : suspects) {
     if (auto cause = suspect(results, pair)) {
       return *cause;
     }
   }
   return unexplained(results, pair, trouble);
+}
+
+std::string blame(const Cause& cause) {
+  return cause.words.empty() ? "" : fmt::format(", most likely because {}", cause.words);
 }
 
 std::map<std::string, std::pair<Cause, Pairs>> group_by_cause(const Results& results, const Pairs& pairs,

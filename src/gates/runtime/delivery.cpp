@@ -18,10 +18,6 @@ Pairs pairs_where(const Results& results, const auto& matches) {
   return pairs;
 }
 
-std::string blame(const Cause& cause) {
-  return cause.words.empty() ? "" : fmt::format(", most likely because {}", cause.words);
-}
-
 void check_isolation(const active::DeviceResult& device, Findings& findings) {
   const auto add = [&](std::string summary, std::string expected, std::string observed,
                        std::vector<std::string> evidence) {
@@ -69,6 +65,26 @@ void report_broken(const Results& results, const Cause& cause, const Pairs& pair
   findings.push_back(std::move(finding));
 }
 
+void report_unmapped(const Results& results, const Cause& cause, const Pairs& pairs, Findings& findings) {
+  Finding finding{.id = "p2p-error",
+                  .severity = Severity::fail,
+                  .subjects = ends_of(pairs),
+                  .summary = fmt::format("Peer access is advertised for {}, but cannot be enabled{}.",
+                                         pair_names(results, pairs), blame(cause)),
+                  .expected = "a mapping of the peer's memory",
+                  .observed = pairs.front()->error,
+                  .evidence = cause.evidence,
+                  .advice = cause.advice};
+  for (const PairResult* pair : pairs) {
+    finding.evidence.push_back(results.name(*pair) + ": " + pair->error);
+  }
+  findings.push_back(std::move(finding));
+}
+
+bool shares_uplink(const PairResult* pair) {
+  return pair->route.kind && pair->route.kind <= pci::RouteClass::pxb;
+}
+
 } // namespace
 
 void check_devices(const Results& results, Findings& findings) {
@@ -112,7 +128,8 @@ void check_host_data(const Results& results, Findings& findings) {
   });
   finding.subjects = finding.subjects.empty() ? ends_of(staged) : finding.subjects;
   if (!finding.subjects.empty()) {
-    finding.summary = fmt::format("Transfers of {} arrive damaged with no P2P involved.",
+    finding.summary = fmt::format("Transfers of {} arrive damaged with no P2P involved, so this is the link "
+                                  "or the memory, not P2P routing.",
                                   gpu_names(results, finding.subjects));
     finding.advice =
         "Turning P2P off will not help. Reseat the card, replace its riser, or lower the slot's speed. "
@@ -128,22 +145,9 @@ void check_p2p_data(const Results& results, Findings& findings) {
     report_broken(results, group.first, group.second, findings);
   }
   const Pairs unmapped = pairs_where(results, [](const PairResult& pair) { return !pair.error.empty(); });
-  if (unmapped.empty()) {
-    return;
+  for (const auto& [words, group] : group_by_cause(results, unmapped, Trouble::unmapped)) {
+    report_unmapped(results, group.first, group.second, findings);
   }
-  Finding finding{.id = "p2p-error",
-                  .severity = Severity::fail,
-                  .subjects = ends_of(unmapped),
-                  .summary = fmt::format("Peer access is advertised for {}, but cannot be enabled.",
-                                         pair_names(results, unmapped)),
-                  .expected = "a mapping of the peer's memory",
-                  .observed = unmapped.front()->error,
-                  .advice = "A patched driver needs a BAR1 that covers all of the GPU's memory: `gpuvet "
-                            "bars` shows whether it does."};
-  for (const PairResult* pair : unmapped) {
-    finding.evidence.push_back(results.name(*pair) + ": " + pair->error);
-  }
-  findings.push_back(std::move(finding));
 }
 
 void check_p2p_coverage(const Results& results, Findings& findings) {
@@ -168,15 +172,19 @@ void check_p2p_coverage(const Results& results, Findings& findings) {
   }
   const Pairs staged = pairs_where(results, std::not_fn(&PairResult::advertised));
   if (!staged.empty()) {
-    findings.push_back({.id = "p2p-staged",
-                        .severity = Severity::info,
-                        .subjects = ends_of(staged),
-                        .summary = fmt::format("There is no P2P for {}: copies go through host memory.",
-                                               pair_names(results, staged)),
-                        .expected = "peer access, where the work needs it",
-                        .observed = "none is advertised",
-                        .evidence = {"cuDeviceCanAccessPeer says no"},
-                        .advice = "This is normal for GeForce cards, mixed models and some chipsets."});
+    findings.push_back(
+        {.id = "p2p-staged",
+         .severity = Severity::info,
+         .subjects = ends_of(staged),
+         .summary = fmt::format(
+             "There is no P2P for {}: copies go through host memory.{}", pair_names(results, staged),
+             std::ranges::any_of(staged, shares_uplink)
+                 ? " GPUs below one switch share its uplink for that, and so can be slower than distant ones."
+                 : ""),
+         .expected = "peer access, where the work needs it",
+         .observed = "none is advertised",
+         .evidence = {"cuDeviceCanAccessPeer says no"},
+         .advice = "This is normal for GeForce cards, mixed models and some chipsets."});
   }
   const Pairs unplaced = pairs_where(
       results, [](const PairResult& pair) { return !pair.route.kind && !pair.route.over_nvlink; });

@@ -107,7 +107,8 @@ void check_against_control(const Results& results, const NcclRun& run, Findings&
     findings.push_back(
         {.id = "nccl-p2p-slower",
          .severity = forced ? Severity::info : Severity::warn,
-         .summary = fmt::format("NCCL is slower {} than with P2P disabled.", in_words(run.variant)),
+         .summary = fmt::format("NCCL is slower {} than with P2P disabled{}.", in_words(run.variant),
+                                forced ? ", so do not raise NCCL_P2P_LEVEL on this machine" : ""),
          .expected = "at least " + rate_text(*control->bus_rate),
          .observed = rate_text(*run.bus_rate),
          .evidence = evidence,

@@ -32,9 +32,11 @@ struct Cause {
   bool by_design = false; // The machine is built that way.
 };
 
-enum class Trouble { wrong_or_hung, slow };
+enum class Trouble { wrong_or_hung, unmapped, slow };
 
 Cause find_cause(const Results& results, const PairResult& pair, Trouble trouble);
+// ", most likely because ..."; empty when no cause is known.
+std::string blame(const Cause& cause);
 // Keyed by the words of the cause. Its evidence is that of the first pair.
 std::map<std::string, std::pair<Cause, Pairs>> group_by_cause(const Results& results, const Pairs& pairs,
                                                               Trouble trouble);

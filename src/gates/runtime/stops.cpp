@@ -1,7 +1,10 @@
 // Tests that did not start, or did not end.
 
+#include "gates/nvidia_quirks.hpp"
 #include "gates/rule.hpp"
 #include "gates/runtime/rules.hpp"
+#include "node/active/benchmark_text.hpp"
+#include "node/active/nccl_log.hpp"
 #include "nvidia/cuda_abi.hpp"
 
 #include <algorithm>
@@ -32,6 +35,22 @@ std::string place_of(const Results& results, const Stop& stop) {
   return stop.subjects.empty() ? "" : " on " + gpu_names(results, stop.subjects);
 }
 
+Wording fabric_failure(const Results& results, const Stop& stop) {
+  const auto rest = after(stop.message, active::k_fabric_manager_mismatch);
+  if (!rest) {
+    return {"cuda-error", Severity::fail,
+            "CUDA cannot start (error 802), because Fabric Manager has not set up the NVSwitches.", "success",
+            fabric_manager_advice(results.driver)};
+  }
+  const auto head = before(stop.message, active::k_fabric_manager_mismatch);
+  const auto word = before(*rest, " ");
+  const auto driver = word.substr(0, word.find_last_not_of(".,") + 1);
+  return {"cuda-error", Severity::fail,
+          fmt::format("Fabric Manager {} does not start with driver {}, so CUDA fails with error 802.",
+                      head.substr(head.rfind(' ') + 1), driver),
+          "one version for both", fabric_manager_advice(driver)};
+}
+
 Wording cuda_failure(const Results& results, const Stop& stop) {
   using enum cuda::Status;
   Wording wording{
@@ -58,9 +77,7 @@ Wording cuda_failure(const Results& results, const Stop& stop) {
     wording.advice =
         "gpuvet's kernels need the driver's libnvidia-ptxjitcompiler.so.1, and CUDA_DISABLE_PTX_JIT unset.";
     break;
-  case system_not_ready:
-    wording.advice = "Start the Fabric Manager whose version matches the driver's.";
-    break;
+  case system_not_ready: return fabric_failure(results, stop);
   case driver_mismatch:
     wording.advice = "libcuda.so.1 and the kernel module come from different drivers. Reboot, or remove the "
                      "stray library.";
@@ -79,34 +96,62 @@ Wording peer_failure(const Results& results, const Stop& stop, const PairResult&
   const bool hung = stop.reason == Reason::hang;
   return {hung ? "p2p-hang" : "p2p-error",
           Severity::fail,
-          fmt::format("Peer access is advertised, but the step '{}' {}{}{}{}.", stop.step,
-                      hung ? "hung" : "failed", place_of(results, stop),
-                      cause.words.empty() ? "" : ", most likely because ", cause.words),
+          fmt::format("Peer access is advertised, but the step '{}' {}{}{}.", stop.step,
+                      hung ? "hung" : "failed", place_of(results, stop), blame(cause)),
           "a transfer that ends",
           fmt::format("{} {}", hung ? k_after_hang : "Testing stopped there.", cause.advice),
           cause.evidence};
 }
 
-Wording nccl_failure(const Results& results, const Stop& stop) {
-  const bool hung = stop.reason == Reason::hang;
-  Wording wording{
-      hung ? "nccl-hang" : "nccl-error", Severity::fail,
-      fmt::format("NCCL {} at the step '{}'.", hung ? "hung" : "failed", stop.step), "a collective that ends",
-      "Run `gpuvet p2p`. If every pair passes, look at the size of /dev/shm; on NVSwitch machines, stop "
-      "Fabric Manager, reset the GPUs and start it again."};
-  const active::NcclRun* control = results.run(active::Variant::p2p_disabled);
-  if (control != nullptr && control->transfer.outcome == active::Outcome::delivered) {
-    wording.evidence.emplace_back("with P2P disabled it works, so P2P is the cause");
-    wording.advice =
-        "`gpuvet p2p` names the pair and the reason. Until that is mended, set NCCL_P2P_DISABLE=1.";
+Cause nccl_cause(active::NcclFault fault) {
+  switch (fault) {
+  case active::NcclFault::multicast:
+    return {"NVLink multicast cannot be set up, as after Fabric Manager was restarted without a GPU reset",
+            "Pairs pass all the same. Stop nvidia-fabricmanager, reset the GPUs with `sudo nvidia-smi -r` "
+            "and start it again, or reboot. Until then, set NCCL_NVLS_ENABLE=0."};
+  case active::NcclFault::gpudirect:
+    return {"the NIC cannot reach GPU memory, as when ACS or the IOMMU is on its route",
+            "Run `sudo gpuvet check`, which judges each route between a GPU and a NIC. Until that is mended, "
+            "set NCCL_NET_GDR_LEVEL=0."};
+  case active::NcclFault::shared_memory: break;
   }
-  for (const active::NcclRun& run : results.nccl) {
-    if (stop.step.ends_with(in_words(run.variant))) {
-      append(wording.evidence, run.warnings);
+  return {"/dev/shm is too small", "Enlarge /dev/shm; for a container, with --shm-size."};
+}
+
+// NCCL's own warning goes before the control, since disabling P2P turns off multicast too.
+Cause find_nccl_cause(const Results& results, const std::vector<std::string>& warnings) {
+  for (const std::string& warning : warnings) {
+    if (const auto fault = active::nccl_fault_in(warning)) {
+      return nccl_cause(*fault);
     }
   }
-  wording.advice = hung ? fmt::format("{} {}", k_after_hang, wording.advice) : wording.advice;
-  return wording;
+  const active::NcclRun* control = results.run(active::Variant::p2p_disabled);
+  if (control != nullptr && control->transfer.outcome == active::Outcome::delivered) {
+    return {"",
+            "`gpuvet p2p` names the pair and the reason. Until that is mended, set NCCL_P2P_DISABLE=1.",
+            {"with P2P disabled it works, so P2P is the cause"}};
+  }
+  return {"", "Run `gpuvet p2p`. If every pair passes, look at the size of /dev/shm; on NVSwitch machines, "
+              "stop Fabric Manager, reset the GPUs and start it again."};
+}
+
+Wording nccl_failure(const Results& results, const Stop& stop) {
+  const bool hung = stop.reason == Reason::hang;
+  std::vector<std::string> warnings;
+  for (const active::NcclRun& run : results.nccl) {
+    if (stop.step.ends_with(in_words(run.variant))) {
+      append(warnings, run.warnings);
+    }
+  }
+  Cause cause = find_nccl_cause(results, warnings);
+  std::erase(warnings, stop.message);
+  append(cause.evidence, warnings);
+  return {hung ? "nccl-hang" : "nccl-error",
+          Severity::fail,
+          fmt::format("NCCL {} at the step '{}'{}.", hung ? "hung" : "failed", stop.step, blame(cause)),
+          "a collective that ends",
+          hung ? fmt::format("{} {}", k_after_hang, cause.advice) : cause.advice,
+          cause.evidence};
 }
 
 Wording failure_of(const Results& results, const Stop& stop) {
@@ -146,7 +191,10 @@ Wording wording_of(const Results& results, const Stop& stop) {
     return {"active-declined", Severity::unknown,
             "Nothing was tested, because the test could hang or crash this machine.",
             "agreement to take the risk",
-            "Mend the cause first, or agree with --yes when the machine can afford a reboot."};
+            fmt::format("Mend the cause first{}, or agree with --yes when the machine can afford a reboot.",
+                        contains(stop.message, "IOMMU translates")
+                            ? " (see `sudo gpuvet plan --fix iommu-translated`)"
+                            : "")};
   case Reason::busy:
     return {"gpu-busy", Severity::unknown, "A GPU that is in use was not tested.", "an idle GPU",
             "Test when the work has ended, or choose the idle GPUs with --only."};

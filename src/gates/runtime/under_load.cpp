@@ -106,18 +106,21 @@ void check_host_speed(const Results& results, Findings& findings) {
 }
 
 void check_load_errors(const Results& results, Findings& findings) {
-  Finding finding{
-      .id = "errors-under-load",
-      .severity = Severity::info,
-      .expected = "no new errors",
-      .advice = "Replays and AER errors mean a marginal link: reseat the card and its riser, or lower the "
-                "slot's speed. For an Xid or an IOMMU fault, run `gpuvet check` again."};
+  Finding finding{.id = "errors-under-load",
+                  .severity = Severity::info,
+                  .expected = "no new errors",
+                  .advice = "Replays and AER errors mean a marginal link: reseat the card and its riser, or "
+                            "lower the slot's speed, in the firmware or with a `links` section for `gpuvet "
+                            "plan -f`. For an Xid or an IOMMU fault, run `gpuvet check` again."};
   for (const active::LoadError& error : results.errors) {
     const Severity severity = error.fatal                       ? Severity::fail
                               : error.count > k_harmless_errors ? Severity::warn
                                                                 : Severity::info;
     finding.evidence.push_back(
-        fmt::format("{}: {} (+{})", results.name(error.device), error.what, error.count));
+        error.what.starts_with("log: ")
+            ? fmt::format("{}: {} ({})", results.name(error.device), error.what,
+                          count_of(error.count, "time"))
+            : fmt::format("{}: {} rose by {}", results.name(error.device), error.what, error.count));
     if (severity > finding.severity || finding.observed.empty()) {
       finding.observed = finding.evidence.back();
       finding.severity = severity;

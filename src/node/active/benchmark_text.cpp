@@ -13,7 +13,8 @@ std::optional<double> parse_figure(std::string_view word) {
 }
 
 std::optional<Results> read_benchmarks(std::string_view text) {
-  if (!contains_any(text, {"P2P=", "pciBusID:", "busbw", "nThread"})) {
+  const bool has_errors = may_hold_job_errors(text);
+  if (!has_errors && !contains_any(text, {"P2P=", "pciBusID:", "busbw", "nThread"})) {
     return std::nullopt;
   }
   auto lines = split_lines(text);
@@ -25,6 +26,9 @@ std::optional<Results> read_benchmarks(std::string_view text) {
   Results results{.pasted = true};
   read_p2p_sample(lines, results);
   read_nccl_tests(lines, results);
+  if (has_errors) {
+    read_job_errors(lines, results);
+  }
   if (results.gpus.empty() && results.nccl.empty() && results.stops.empty()) {
     return std::nullopt;
   }

@@ -31,7 +31,11 @@ bool read_nccl_log_line(std::string_view line, NcclRun& run) {
     return true;
   }
   if (const auto warning = after(line, "NCCL WARN ")) {
-    keep_line(run.warnings, trim(*warning));
+    // "transport/nvls.cc:244 NCCL WARN Cuda failure": only the source file tells what was being done.
+    const auto head = trim(before(line, "NCCL WARN "));
+    const auto source = head.substr(head.rfind(' ') + 1);
+    keep_line(run.warnings, contains(source, ".cc:") ? fmt::format("{}: {}", source, trim(*warning))
+                                                     : std::string(trim(*warning)));
     return true;
   }
   if (const auto version = after(line, "NCCL version "); version && run.version.empty()) {
@@ -42,6 +46,21 @@ bool read_nccl_log_line(std::string_view line, NcclRun& run) {
     count_transport(trim(*via), run);
   }
   return info.has_value();
+}
+
+std::optional<NcclFault> nccl_fault_in(std::string_view warning) {
+  if (contains(warning, "nvls.cc") && contains_any(warning, {"Cuda failure", "Failed to bind"})) {
+    return NcclFault::multicast;
+  }
+  // Status 4 is a local protection error. The others, such as 12, come from the network.
+  if (contains(warning, "Got completion") &&
+      contains_any(warning, {"error 4,", "status=4 ", "IBV_WC_LOC_PROT_ERR"})) {
+    return NcclFault::gpudirect;
+  }
+  if (contains(warning, "/dev/shm/") && contains_any(warning, {"failed to extend", "Error while creating"})) {
+    return NcclFault::shared_memory;
+  }
+  return std::nullopt;
 }
 
 } // namespace gpuvet::active

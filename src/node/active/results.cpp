@@ -104,6 +104,7 @@ void Results::merge(Results later) {
   add_all(nccl, std::move(later.nccl));
   add_all(stops, std::move(later.stops));
   add_all(errors, std::move(later.errors));
+  replace_or_add(driver_keys, std::move(later.driver_keys), std::identity{});
   replace_or_add(unwatched, std::move(later.unwatched), std::identity{});
   replace_or_add(settings, std::move(later.settings), std::identity{});
 }

@@ -22,6 +22,39 @@ std::optional<double> host_ceiling(const pci::Tree& tree, const pci::Function& g
   return ceiling;
 }
 
+void describe_tested_gpu(const Node& node, const pci::Function& function, GpuResult& gpu) {
+  gpu.index = function.gpu_index.value_or(gpu.index);
+  gpu.host_ceiling = host_ceiling(node.tree, function);
+  gpu.translated = function.iommu == pci::IommuMode::translated && !node.needs_acs();
+  gpu.memory = function.memory;
+  if (const DriverGpu* known = node.driver.gpu_at(gpu.address); known != nullptr && gpu.name.empty()) {
+    gpu.name = known->name;
+  }
+  if (const pci::Bar* aperture = function.aperture()) {
+    const pci::ResizableBar* resizable = function.resizable_bar(aperture->index);
+    gpu.bar1 = aperture->size;
+    gpu.largest_bar1 = resizable != nullptr ? std::optional(resizable->largest()) : std::nullopt;
+  }
+}
+
+std::vector<std::string> describe_driver_keys(const Driver& driver) {
+  std::vector<std::string> lines;
+  if (!driver.loaded_options) {
+    return lines;
+  }
+  const auto loaded = registry_keys(*driver.loaded_options);
+  lines.reserve(loaded.size());
+  for (const RegistryKey& key : loaded) {
+    lines.push_back(fmt::format("{}={} is loaded", key.name, key.text));
+  }
+  for (const RegistryKey& key : registry_keys(driver.stored_options.value_or(ModuleOptions{}))) {
+    if (std::ranges::count(loaded, key) == 0) {
+      lines.push_back(fmt::format("{}={} is only on disk", key.name, key.text));
+    }
+  }
+  return lines;
+}
+
 } // namespace
 
 RouteFacts route_facts(const Node& node, const pci::Address& from, const pci::Address& to) {
@@ -51,10 +84,11 @@ RouteFacts route_facts(const Node& node, const pci::Address& from, const pci::Ad
 void describe_routes(const Node& node, Results& results) {
   results.guest = node.host.role == HostRole::guest;
   results.container = node.host.in_container;
+  results.driver = results.driver.empty() ? node.driver.module_version : results.driver;
+  results.driver_keys = describe_driver_keys(node.driver);
   for (GpuResult& gpu : results.gpus) {
     if (const pci::Function* function = node.tree.find(gpu.address)) {
-      gpu.index = function->gpu_index.value_or(gpu.index);
-      gpu.host_ceiling = host_ceiling(node.tree, *function);
+      describe_tested_gpu(node, *function, gpu);
     }
   }
   for (PairResult& pair : results.pairs) {

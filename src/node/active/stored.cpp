@@ -10,6 +10,9 @@ namespace {
 
 constexpr std::string_view k_document_kind = "measurements";
 constexpr int k_document_version = 1;
+// Earlier documents of this version lack these.
+constexpr std::string_view k_later_fields[] = {"dma_translated", "memory_bytes", "bar1_bytes",
+                                               "largest_bar1_bytes", "driver_keys"};
 
 // In the order of each enumeration.
 constexpr auto stored_names(Method /*tag*/) {
@@ -77,6 +80,10 @@ void fields(Is<GpuResult> auto& it, auto field) {
   field("uuid", it.uuid);
   field("name", it.name);
   field("display", it.display);
+  field("dma_translated", it.translated);
+  field("memory_bytes", it.memory);
+  field("bar1_bytes", it.bar1);
+  field("largest_bar1_bytes", it.largest_bar1);
   field("numa_local", it.numa_local);
   field("host_ceiling_bytes_per_second", it.host_ceiling);
   field("transfers", it.transfers);
@@ -139,6 +146,7 @@ void fields(Is<Results> auto& it, auto field) {
   field("pasted", it.pasted);
   field("hostname", it.host);
   field("driver", it.driver);
+  field("driver_keys", it.driver_keys);
   field("guest", it.guest);
   field("container", it.container);
   field("cuda_devices", it.cuda_devices);
@@ -255,8 +263,9 @@ Result<> decode(const Json& json, T& value) {
       }
     } else {
       fields(value, [&](const char* name, auto& item) {
-        if (outcome) {
-          const auto found = json.find(name);
+        const auto found = json.find(name);
+        if (outcome &&
+            (found != json.end() || std::ranges::count(k_later_fields, std::string_view(name)) == 0)) {
           outcome = found != json.end() ? decode(*found, item).within(name) : invalid("{} is missing", name);
         }
       });
