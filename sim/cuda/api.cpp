@@ -76,6 +76,10 @@ Status give_uuid(Uuid* out, std::string text) {
   return Status::success;
 }
 
+bool is_prohibited(Context device) {
+  return runtime().gpus.at(device->gpu).fault == "prohibited";
+}
+
 bool has_capability(Context from, Context to, std::size_t capability) {
   return can_access(from, to) && server().gpus[from->gpu].routes[to->gpu].p2p[capability] == 0;
 }
@@ -139,8 +143,13 @@ GPUSIM_EXPORT Status cuDeviceGetPCIBusId(char* out, int size, Device ordinal) {
 }
 
 GPUSIM_EXPORT Status cuDeviceGetAttribute(int* out, Attribute attribute, Device ordinal) {
-  return with_device(__func__, ordinal, [&](Context) {
-    return give(out, attribute == Attribute::multiprocessors ? k_multiprocessors : 1);
+  return with_device(__func__, ordinal, [&](Context device) {
+    switch (attribute) {
+    case Attribute::multiprocessors: return give(out, k_multiprocessors);
+    case Attribute::compute_mode: return give(out, is_prohibited(device) ? k_compute_prohibited : 0);
+    case Attribute::unified_addressing: return give(out, 1);
+    }
+    return Status::invalid_value;
   });
 }
 
@@ -163,7 +172,9 @@ GPUSIM_EXPORT Status cuDeviceGetP2PAttribute(int* out, PeerAttribute /*atomics*/
 }
 
 GPUSIM_EXPORT Status cuDevicePrimaryCtxRetain(Context* out, Device ordinal) {
-  return with_device(__func__, ordinal, [&](Context device) { return give(out, device); });
+  return with_device(__func__, ordinal, [&](Context device) {
+    return is_prohibited(device) ? Status::unknown : give(out, device);
+  });
 }
 
 GPUSIM_EXPORT Status cuCtxSetCurrent(Context context) {
@@ -239,10 +250,13 @@ GPUSIM_EXPORT Status cuStreamSynchronize(Stream stream) {
 
 GPUSIM_EXPORT Status cuEventCreate(Event* out, unsigned /*flags*/) {
   static std::deque<OpaqueEvent> events;
-  return with_context(__func__, [&] { return give(out, &events.emplace_back()); });
+  return with_context(__func__, [&] { return give(out, &events.emplace_back(OpaqueEvent{current})); });
 }
 
 GPUSIM_EXPORT Status cuEventRecord(Event event, Stream stream) {
+  if (stream != nullptr && event->context != stream->context) {
+    return Status::invalid_handle;
+  }
   event->time.reset();
   return enqueue(__func__, stream, [=] { event->time = stream->clock; });
 }

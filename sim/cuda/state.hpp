@@ -29,6 +29,7 @@ struct OpaqueStream {
 };
 
 struct OpaqueEvent {
+  Context context = nullptr;
   std::optional<double> time;
 };
 

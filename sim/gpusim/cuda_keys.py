@@ -7,7 +7,7 @@ from .schema import ADDRESS, SIZE, Each
 
 NUMBER = (int, float)
 THROTTLE_BITS = {"power-cap": 0x04, "slowdown": 0x08, "thermal": 0x40, "power-brake": 0x80}
-GPU_FAULTS = {"absent", "memory", "link", "slow-link"}
+GPU_FAULTS = {"absent", "prohibited", "memory", "link", "slow-link"}
 PEER_FAULTS = {"lost-writes", "mirror", "hang", "corrupt", "stale-flag", "lost-atomics", "no-mapping", "slow"}
 
 CUDA: dict[str, Any] = {

@@ -8,6 +8,12 @@ namespace {
 // What the driver keeps for itself on an idle GPU. The figure is made up.
 constexpr unsigned long long k_reserved_memory = 256ULL << 20;
 
+// Only a privileged caller is told the sum over a GPU's instances.
+bool hides_memory(const Gpu& gpu) {
+  const auto lock = mig::lock_threads();
+  return mig::enabled(gpu) && !mig::table(gpu).privileged;
+}
+
 } // namespace
 
 GPUSIM_EXPORT Status nvmlDeviceGetIndex(Device device, unsigned* out) {
@@ -79,12 +85,18 @@ GPUSIM_EXPORT Status nvmlDeviceGetDisplayActive(Device device, Switch* out) {
 
 GPUSIM_EXPORT Status nvmlDeviceGetBAR1MemoryInfo(Device device, Bar1Memory* out) {
   return with_gpu(__func__, device, [&](const Gpu& gpu) {
+    if (hides_memory(gpu)) {
+      return Status::no_permission;
+    }
     return answer(out, Bar1Memory{gpu.bar1_total, gpu.bar1_total - gpu.bar1_used, gpu.bar1_used});
   });
 }
 
 GPUSIM_EXPORT Status nvmlDeviceGetMemoryInfo(Device device, Memory* out) {
   return mig::with_either(__func__, device, [&](const Gpu& gpu, const mig::Compute* part) {
+    if (part == nullptr && hides_memory(gpu)) {
+      return Status::no_permission;
+    }
     return answer(out, part != nullptr
                            ? Memory{part->memory, part->memory, 0}
                            : Memory{gpu.memory, gpu.memory - k_reserved_memory, k_reserved_memory});

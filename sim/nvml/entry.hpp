@@ -20,6 +20,8 @@ GPUSIM_NVML_FUNCTIONS(GPUSIM_NVML_DECLARE)
 #undef GPUSIM_NVML_DECLARE
 
 bool initialized();
+// 535.54.03 is {535, 54}.
+std::pair<int, int> driver_release();
 
 Device handle_of(const Gpu& gpu);
 // Null for anything that handle_of did not give.

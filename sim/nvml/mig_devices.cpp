@@ -2,6 +2,7 @@
 
 #include "nvml/mig_handles.hpp"
 
+#include <cstring>
 #include <filesystem>
 #include <fstream>
 #include <utility>
@@ -34,9 +35,14 @@ Status activation(const Gpu& gpu, const State& now) {
       (table(gpu).ampere && has_open_node(gpu))) {
     return Status::in_use;
   }
-  const bool resets_itself =
-      table(gpu).can_reset && !std::filesystem::exists(root() + "/sim/mig/needs-reset");
-  return table(gpu).ampere && !resets_itself ? Status::reset_required : Status::success;
+  if (!table(gpu).ampere) {
+    return Status::success;
+  }
+  // nvml.h promises RESET_REQUIRED to a guest. NVIDIA's MIG guide shows that it gets NOT_SUPPORTED.
+  if (!table(gpu).can_reset) {
+    return Status::not_supported;
+  }
+  return std::filesystem::exists(root() + "/sim/mig/needs-reset") ? Status::reset_required : Status::success;
 }
 
 template <typename Body>
@@ -46,14 +52,24 @@ Status with_mig_device(std::string_view function, Device device, const Body& bod
   });
 }
 
-Status answer_processes(unsigned* count, ProcessInfo* out, const std::vector<ProcessInfo>& found) {
+// The first releases of 535 added a field to the entries of version 3, and later ones took it out again.
+std::size_t entry_size(std::string_view function) {
+  const bool is_wide = function.ends_with("_v3") && driver_release() >= std::pair(535, 43) &&
+                       driver_release() < std::pair(535, 98);
+  return sizeof(ProcessInfo) + (is_wide ? sizeof(unsigned long long) : 0);
+}
+
+Status answer_processes(std::string_view function, unsigned* count, ProcessInfo* out,
+                        const std::vector<ProcessInfo>& found) {
   if (count == nullptr || (out == nullptr && *count != 0)) {
     return Status::invalid_argument;
   }
   if (std::exchange(*count, static_cast<unsigned>(found.size())) < found.size()) {
     return Status::insufficient_size;
   }
-  std::ranges::copy(found, out);
+  for (std::size_t i = 0; i < found.size(); ++i) {
+    std::memcpy(reinterpret_cast<char*>(out) + i * entry_size(function), &found[i], sizeof(ProcessInfo));
+  }
   return Status::success;
 }
 
@@ -74,13 +90,13 @@ Status compute_processes(std::string_view function, Device device, unsigned* cou
         found.push_back({process.pid, process.memory, k_no_instance, k_no_instance});
       }
     }
-    return answer_processes(count, out, found);
+    return answer_processes(function, count, out, found);
   });
 }
 
 Status graphics_processes(std::string_view function, Device device, unsigned* count, ProcessInfo* out) {
   return with_either(function, device,
-                     [&](const Gpu&, const Compute*) { return answer_processes(count, out, {}); });
+                     [&](const Gpu&, const Compute*) { return answer_processes(function, count, out, {}); });
 }
 
 } // namespace

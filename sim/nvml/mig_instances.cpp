@@ -7,6 +7,11 @@ namespace {
 
 constexpr Needs k_management{.mode = true, .privilege = true};
 
+// The nvml.h of driver 530 still wants MIG on for profiles and placements.
+bool lists_only_in_mig_mode() {
+  return driver_release().first <= 530;
+}
+
 template <typename Body>
 Status with_indexed_profile(std::string_view function, Device device, Needs needs, unsigned index,
                             const Body& body) {
@@ -59,7 +64,7 @@ Status create_instance(const Gpu& gpu, const Profile& profile, const GpuPlacemen
 } // namespace
 
 GPUSIM_EXPORT Status nvmlDeviceGetGpuInstanceProfileInfo(Device device, unsigned index, GpuProfileV1* out) {
-  return with_indexed_profile(__func__, device, {}, index,
+  return with_indexed_profile(__func__, device, {.mode = lists_only_in_mig_mode()}, index,
                               [&](const Profile& profile) { return answer_profile(out, profile); });
 }
 
@@ -77,7 +82,8 @@ GPUSIM_EXPORT Status nvmlDeviceGetGpuInstanceProfileInfoByIdV(Device device, uns
 
 GPUSIM_EXPORT Status nvmlDeviceGetGpuInstancePossiblePlacements_v2(Device device, unsigned id,
                                                                    GpuPlacement* out, unsigned* count) {
-  return with_profile(__func__, device, {.privilege = true}, id, [&](const Gpu&, const Profile& profile) {
+  const Needs needs{.mode = lists_only_in_mig_mode(), .privilege = true};
+  return with_profile(__func__, device, needs, id, [&](const Gpu&, const Profile& profile) {
     return answer_placements(out, count, profile);
   });
 }

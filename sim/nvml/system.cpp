@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <atomic>
 #include <charconv>
+#include <sstream>
 #include <string>
 
 namespace gpusim {
@@ -79,6 +80,13 @@ Status find_by_bus_id(const char* bus_id, Device* out) {
 
 bool initialized() {
   return sessions > 0;
+}
+
+std::pair<int, int> driver_release() {
+  std::pair<int, int> release;
+  char dot = 0;
+  std::istringstream(server().library_version) >> release.first >> dot >> release.second;
+  return release;
 }
 
 GPUSIM_EXPORT const char* nvmlErrorString(Status status) {

@@ -81,6 +81,7 @@ Result<> prepare(const Session& session, Transaction& transaction, const Node& b
   }
   TRY(transaction.attach("before", baseline).within("the baseline cannot be saved"));
   TRY(session.journal.save(record).within("the journal cannot be written"));
+  BeginMark(session.root).clear();
   return {};
 }
 
@@ -157,6 +158,26 @@ Outcome carry_out(const Session& session, const Node& baseline, Plan plan, int i
   return outcome;
 }
 
+Result<Outcome> agree_and_carry_out(const Session& session, const Planner& planner, const Plan& shown,
+                                    int id) {
+  auto accepted = session.accepted;
+  if (!session.approve(shown, accepted)) {
+    return refusal(shown, "not approved; answer yes, or pass --yes");
+  }
+  if (const auto why = objection(shown, accepted)) {
+    return refusal(shown, *why);
+  }
+  const Node baseline = TRY(read_machine(session, Depth::users));
+  Plan plan = TRY(planner(baseline));
+  if (const auto stale = staleness(baseline, shown.steps, plan.steps)) {
+    plan.stops.push_back(*stale);
+  }
+  if (const auto why = objection(plan, accepted)) {
+    return refusal(std::move(plan), *why);
+  }
+  return carry_out(session, baseline, std::move(plan), id);
+}
+
 } // namespace
 
 std::optional<Outcome> unfinished_business(const Session& session, const std::vector<Record>& records) {
@@ -193,22 +214,11 @@ Result<Outcome> apply(const Session& session, const Planner& planner) {
   if (auto blocked = session.command == "restore" ? std::nullopt : unfinished_business(session, records)) {
     return *blocked;
   }
-  auto accepted = session.accepted;
-  if (!session.approve(shown, accepted)) {
-    return refusal(shown, "not approved; answer yes, or pass --yes");
-  }
-  if (const auto why = objection(shown, accepted)) {
-    return refusal(shown, *why);
-  }
-  const Node baseline = TRY(read_machine(session, Depth::users));
-  Plan plan = TRY(planner(baseline));
-  if (const auto stale = staleness(baseline, shown.steps, plan.steps)) {
-    plan.stops.push_back(*stale);
-  }
-  if (const auto why = objection(plan, accepted)) {
-    return refusal(std::move(plan), *why);
-  }
-  return carry_out(session, baseline, std::move(plan), records.empty() ? 1 : records.back().id + 1);
+  const BeginMark mark(session.root);
+  TRY(mark.set());
+  auto outcome = agree_and_carry_out(session, planner, shown, records.empty() ? 1 : records.back().id + 1);
+  mark.clear();
+  return outcome;
 }
 
 } // namespace gpuvet::change

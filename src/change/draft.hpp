@@ -17,7 +17,8 @@ enum class Phase {
   configure, // what needs the device unbound, and files
   load,      //
   attach,    // drivers are bound
-  populate,  // what lives on a device comes: VFs, MIG modes and instances
+  populate,  // VFs come
+  partition, // MIG modes and instances come, after all that takes a GPU from its driver
   route,     // port registers go last, because a port that resumes for a rebind rewrites them
 };
 
@@ -59,6 +60,7 @@ public:
   std::vector<std::string> boot_parameters;    //
   std::set<std::string> modules;               // those that a step loads already
   std::map<int, std::string> group_types;      // what IOMMU groups will be, for later planners to see
+  bool reloads_nvidia = false;                 //
 
   Plan finish() &&;
 

@@ -58,7 +58,7 @@ Stop fabric_manager_stop() {
 }
 
 void add_mig_stop(const Node& node, const pci::Function& function, Stops& stops) {
-  if (const auto* gpu = node.driver.gpu_at(function.address); gpu != nullptr && gpu->mig_enabled == true) {
+  if (has_mig_to_lose(node, function)) {
     stops.push_back(
         {"mig-loss", fmt::format("{} is in MIG mode. Its instances end when it leaves the driver, and "
                                  "a rollback does not bring them back.",
@@ -113,6 +113,18 @@ std::vector<std::string> holders_of_nvidia_module(const Node& node) {
   auto holders = processes_holding(node.evidence->text(paths::k_open_devices), "/dev/nvidia*");
   add_module_holders(node, holders);
   return holders;
+}
+
+bool has_ampere_mig(const pci::Function& function) {
+  constexpr int ga100_family = 0x20;
+  return function.device.value_or(0) >> 8 == ga100_family;
+}
+
+bool has_mig_to_lose(const Node& node, const pci::Function& function) {
+  const auto* gpu = node.driver.gpu_at(function.address);
+  const MigGpu* layout = node.mig.find(function.address);
+  const bool is_empty = layout != nullptr && layout->instances && layout->instances->empty();
+  return gpu != nullptr && gpu->mig_enabled == true && !(is_empty && has_ampere_mig(function));
 }
 
 bool fabric_manager_runs(const Node& node) {

@@ -15,6 +15,11 @@ std::vector<std::string> holders_of(const Node& node, const pci::Function& funct
 std::vector<std::string> holders_of_nvidia_module(const Node& node);
 bool fabric_manager_runs(const Node& node);
 
+// An A100, A800 or A30. Only these need a reset for a new MIG mode, and only these keep it without a driver.
+bool has_ampere_mig(const pci::Function& function);
+// Whether leaving the driver would end instances or the mode.
+bool has_mig_to_lose(const Node& node, const pci::Function& function);
+
 // All that forbids taking a device from its driver, apart from VFs of its own.
 Stops unbind_stops(const Node& node, const pci::Function& function);
 // Likewise for unloading NVIDIA's module.

@@ -35,6 +35,8 @@ constexpr ErrnoMeaning k_common_meanings[] = {
 [[noreturn]] void become_helper(const std::string& path, std::vector<std::string> words, int output,
                                 const std::string& writers) {
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+  // Ctrl-C goes to the terminal's whole process group, and would end the program halfway through its work.
+  ::setsid();
   ::dup2(output, STDOUT_FILENO);
   ::dup2(output, STDERR_FILENO);
   WriterLock(writers).hold_until_exit();

@@ -3,6 +3,7 @@
 #include "change/persist.hpp"
 #include "change/transaction.hpp"
 #include "change/watchdog.hpp"
+#include "evidence/collect_settings.hpp"
 #include "gates/check.hpp"
 #include "gates/rule.hpp"
 #include "node/decode.hpp"
@@ -83,9 +84,19 @@ Stops superseded(const Records& records, const Record& record) {
   return {};
 }
 
+// "change 3 (apply by ada (uid 0) at 2026-01-05T09:00:00Z: riser test), which is confirmed"
+std::string introduction(const Record& record) {
+  const Event first = record.events.empty() ? Event{} : record.events.front();
+  return fmt::format("change {} ({} by {} at {}{}), which {}", record.id, record.command, first.who,
+                     first.time, record.reason.empty() ? "" : ": " + record.reason,
+                     record.is_unsettled() ? "did not finish"
+                                           : fmt::format("is {}", to_string(record.standing)));
+}
+
 Result<Plan> plan_rollback(const Session& session, const Node& node, const Transaction& transaction,
                            const Record& record) {
   Plan plan{.steps = undo_steps(record.steps), .stops = superseded(TRY(session.journal.read_all()), record)};
+  plan.notes.push_back(fmt::format("This undoes {}.", introduction(record)));
   if (const auto stop = relocate(node, plan.steps)) {
     plan.stops.push_back(*stop);
     return plan;
@@ -99,6 +110,9 @@ Result<Plan> plan_rollback(const Session& session, const Node& node, const Trans
   for (Stop& stop : guard_steps(node, plan.steps)) {
     if (!stop.is_judgement()) {
       plan.stops.push_back(std::move(stop));
+    } else if (std::ranges::count(plan.steps, "mig-destroy", &Step::kind) == 0) {
+      // A rollback asks for no judgement, but must not end somebody else's instances in silence.
+      plan.notes.push_back(std::move(stop.message));
     }
   }
   for (Step& step : plan.steps) {
@@ -106,6 +120,12 @@ Result<Plan> plan_rollback(const Session& session, const Node& node, const Trans
         step.after == cut_short->after) {
       step.progress = Progress::started;
     }
+  }
+  if (std::ranges::any_of(plan.steps,
+                          [](const Step& step) { return step.target.name == paths::k_grub_drop_in; })) {
+    plan.notes.emplace_back(
+        "If the boot parameters were activated, run `update-grub` again, or take them out with "
+        "grubby. The next boot has them otherwise.");
   }
   // This goes first, so that a reboot in between cannot bring the change back.
   const auto files = TRY(steps_to_forget(node, record.id));
@@ -212,6 +232,17 @@ Result<Outcome> rollback(const Session& session, std::optional<int> id) {
   if (!record->is_in_force() && !record->is_unsettled()) {
     return left_alone(record,
                       fmt::format("Change {} is already {}.", record->id, to_string(record->standing)));
+  }
+  const BeginMark mark(session.root);
+  if (!id && !record->is_unsettled() && mark.is_set()) {
+    return left_alone(
+        std::nullopt,
+        fmt::format("The last run ended before it wrote anything, so it left nothing to undo. Before "
+                    "it came {}. `gpuvet rollback {}` undoes that.",
+                    introduction(*record), record->id));
+  }
+  if (!session.dry_run) {
+    mark.clear();
   }
   return roll_back_locked(session, *record, "rollback");
 }

@@ -1,6 +1,7 @@
 #include "cli/active_gate.hpp"
 
 #include "cli/console.hpp"
+#include "gates/driver/rules.hpp"
 #include "gates/runtime/hazards.hpp"
 #include "gates/runtime/rules.hpp"
 #include "node/selector.hpp"
@@ -128,7 +129,8 @@ Result<active::Results> measure_gpus(const Node& node, const Arguments& argument
   if (surely_has_no_nvidia_gpu(node)) {
     return stopped(active::Reason::no_gpu, "", "none is on the PCI bus");
   }
-  if (node.driver.answer.is(Error::Kind::timed_out)) {
+  // One that may only be slow is asked again, under the longer deadline of the tests.
+  if (node.driver.answer.is(Error::Kind::timed_out) && !driver::may_be_starting_slowly(node)) {
     return stopped(active::Reason::hang, "asking NVML", node.driver.answer.error().message);
   }
 

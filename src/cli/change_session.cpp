@@ -39,6 +39,19 @@ Result<std::vector<std::string>> accepted_ids(const Arguments& arguments) {
   return ids;
 }
 
+// A judgement that --accept has answered is no longer a question.
+std::string plan_as_answered(change::Plan plan, const Arguments& arguments, Style style) {
+  const auto accepted = accepted_ids(arguments).value_or(std::vector<std::string>{});
+  std::erase_if(plan.stops, [&](const change::Stop& stop) {
+    const bool is_answered = std::ranges::count(accepted, stop.id) != 0;
+    if (is_answered) {
+      plan.notes.push_back(fmt::format("{} is accepted: {}", stop.id, stop.message));
+    }
+    return is_answered;
+  });
+  return plan_text(plan, style);
+}
+
 } // namespace
 
 Options journal_options() {
@@ -81,11 +94,11 @@ bool ChangeConsole::approve(const change::Plan& plan, std::vector<std::string>& 
   if (m_arguments.format() == "text") {
     m_shown = true;
     m_stops_shown = plan.stops.size();
-    if (!print(plan_text(plan, output_style(m_arguments)))) {
+    if (!print(plan_as_answered(plan, m_arguments, output_style(m_arguments)))) {
       return false;
     }
   } else if (!agreed) {
-    std::fputs(plan_text(plan, {}).c_str(), stderr);
+    std::fputs(plan_as_answered(plan, m_arguments, {}).c_str(), stderr);
   }
   if (agreed) {
     return true;
@@ -104,10 +117,10 @@ bool ChangeConsole::approve(const change::Plan& plan, std::vector<std::string>& 
 Result<Exit> ChangeConsole::report(const change::Outcome& outcome, bool simulated, Exit rolled_back) const {
   const Style style = output_style(m_arguments);
   const bool shows_plan = !m_shown || outcome.plan.stops.size() > m_stops_shown;
-  const auto printed =
-      print(m_arguments.format() == "json" ? outcome_json(outcome, simulated)
-                                           : (shows_plan ? plan_text(outcome.plan, style) : "") +
-                                                 outcome_text(outcome, simulated, style));
+  const auto printed = print(m_arguments.format() == "json"
+                                 ? outcome_json(outcome, simulated)
+                                 : (shows_plan ? plan_as_answered(outcome.plan, m_arguments, style) : "") +
+                                       outcome_text(outcome, simulated, style));
   // Once the machine has been touched, the status must tell of that, and not of the terminal.
   if (!printed && !outcome.record) {
     return Failure(printed.error());

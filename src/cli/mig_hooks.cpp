@@ -1,5 +1,6 @@
 #include "cli/mig_hooks.hpp"
 
+#include "base/files.hpp"
 #include "cli/console.hpp"
 #include "mig/parted.hpp"
 
@@ -69,10 +70,27 @@ Result<> run_hook(const Hook& hook, Duration limit) {
   return status == 0 ? Result<>() : failure(Error::Kind::failed, "{} failed", hook.command);
 }
 
+// A hooks file stops real services, so on a simulated server only that server's own programs are run.
+std::optional<Hook> on_simulated_server(Hook hook, const Root& root) {
+  hook.folder = root.resolve("/" + hook.folder);
+  std::vector<std::string> places{hook.command.starts_with('/') ? root.resolve("") : hook.folder};
+  if (!contains(hook.command, "/")) {
+    places = {root.resolve("/usr/sbin"), root.resolve("/usr/bin"), root.resolve("/sbin"),
+              root.resolve("/bin")};
+  }
+  for (const std::string& place : places) {
+    if (auto path = fmt::format("{}/{}", place, hook.command); is_regular_file(path)) {
+      hook.command = std::move(path);
+      return hook;
+    }
+  }
+  return std::nullopt;
+}
+
 class HookRunner {
 public:
-  HookRunner(mig::parted::Hooks hooks, const Arguments& arguments, Duration limit)
-      : m_hooks(std::move(hooks)), m_limit(limit) {
+  HookRunner(mig::parted::Hooks hooks, const Arguments& arguments, const Root& root, Duration limit)
+      : m_hooks(std::move(hooks)), m_root(root), m_limit(limit) {
     m_variables = {{"MIG_PARTED_CONFIG_FILE", arguments.text("--file")},
                    {"MIG_PARTED_SELECTED_CONFIG", arguments.text("--config")},
                    {"MIG_PARTED_HOOKS_FILE", arguments.text("--hooks")},
@@ -86,7 +104,10 @@ public:
     for (Hook& hook : m_hooks[name]) {
       hook.environment.insert(m_variables.begin(), m_variables.end());
       tell(fmt::format("hook {}: {} {}", name, hook.command, join(hook.arguments, " ")));
-      if (const auto ran = run_hook(hook, m_limit); !ran) {
+      const auto runnable = m_root.simulated() ? on_simulated_server(hook, m_root) : std::optional(hook);
+      if (!runnable) {
+        tell(fmt::format("hook {}: not run, since the simulated server has no {}", name, hook.command));
+      } else if (const auto ran = run_hook(*runnable, m_limit); !ran) {
         tell(fmt::format("hook {}: {}", name, ran.error().message));
         return false;
       }
@@ -96,6 +117,7 @@ public:
 
 private:
   mig::parted::Hooks m_hooks;
+  const Root& m_root;
   std::map<std::string, std::string> m_variables;
   Duration m_limit;
 };
@@ -114,7 +136,7 @@ Options hook_options() {
 Result<Exit> apply_with_hooks(const Arguments& arguments, const change::Session& session,
                               const change::Planner& planner, const std::function<Result<Exit>()>& apply) {
   HookRunner hooks(TRY(mig::parted::read_hooks(TRY(Yaml::load(arguments.text("--hooks"))))), arguments,
-                   TRY(arguments.duration("--hook-timeout", k_hook_timeout)));
+                   session.root, TRY(arguments.duration("--hook-timeout", k_hook_timeout)));
   if (session.dry_run) {
     return apply();
   }

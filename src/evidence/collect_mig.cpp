@@ -38,17 +38,22 @@ template <typename Parent>
 void record_level(Recorder& recorder, const Mig& mig, const std::string& folder, Parent parent, bool enabled,
                   MigDetail detail) {
   MigProfiles profiles;
-  const bool listed = recorder
-                          .record(folder + "profiles",
-                                  [&]() -> Reading {
-                                    profiles = TRY(mig.profiles(parent));
-                                    std::string lines;
-                                    for (const auto& profile : profiles) {
-                                      lines += profile_line(profile);
-                                    }
-                                    return lines;
-                                  })
-                          .has_value();
+  const bool listed =
+      recorder
+          .record(folder + "profiles",
+                  [&]() -> Reading {
+                    profiles = TRY(mig.profiles(parent));
+                    // Instances are listed by profile, so there would seem to be none.
+                    if (enabled && profiles.empty()) {
+                      return failure(Error::Kind::failed, "the driver lists no profiles, although MIG is on");
+                    }
+                    std::string lines;
+                    for (const auto& profile : profiles) {
+                      lines += profile_line(profile);
+                    }
+                    return lines;
+                  })
+          .has_value();
   if (!listed) {
     return;
   }

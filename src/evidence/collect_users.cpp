@@ -155,7 +155,8 @@ Reading read_open_devices(const Root& root) {
     }
     for (const auto& fd : descriptors.value_or(Names{})) {
       const auto target = root.read_link(fmt::format("/proc/{}/fd/{}", pid, fd));
-      if (target.is(Error::Kind::denied)) {
+      // The kernel also denies the links of a process that has just ended.
+      if (target.is(Error::Kind::denied) && root.list(fmt::format("/proc/{}/fd", pid))) {
         return failure(Error::Kind::denied, "what process {} has open cannot be seen without CAP_SYS_PTRACE",
                        pid);
       }
@@ -200,6 +201,7 @@ Reading read_device_files(const Root& root, const pci::Address& device) {
 void collect_users(Recorder& recorder) {
   const Root& root = recorder.root();
   recorder.file(paths::k_first_kernel_thread);
+  recorder.file(paths::k_reset_tool, 0);
   recorder.record(paths::k_system_devices, [&] { return SystemDevices(root).read(); });
   const auto open =
       recorder.record(paths::k_open_devices, [&] { return read_open_devices(root); }).value_or("");

@@ -15,6 +15,8 @@ constexpr const char* k_open_devices = "/proc/.open-devices";
 constexpr const char* k_system_devices = "/proc/.system-devices";
 // "kthreadd" wherever the host's processes are in view.
 constexpr const char* k_first_kernel_thread = "/proc/2/comm";
+// Only whether it is there.
+constexpr const char* k_reset_tool = "/usr/bin/nvidia-smi";
 // In a device's folder: its files in /dev. One that ends in * is a prefix.
 constexpr std::string_view k_device_files = ".files";
 

@@ -94,7 +94,12 @@ Result<> check_placements(const Evidence& evidence, const std::string& folder) {
 Result<mig::Profiles> decode_gpu_profiles(const Evidence& evidence, const std::string& folder) {
   auto profiles = TRY(decode_mig_profiles(evidence, folder + "mig_layout/"));
   TRY(check_placements(evidence, folder + "mig_layout/"));
-  const auto memory = parse_decimal(TRY(evidence.get(folder + "memory"))).value_or(0);
+  // With MIG on, only root may be told the GPU's memory, but the profiles then have the driver's names.
+  const Reading& total = evidence.get(folder + "memory");
+  if (!total && std::ranges::count(profiles, "", &mig::Profile::name) == 0) {
+    return profiles;
+  }
+  const auto memory = parse_decimal(TRY(total)).value_or(0);
   for (mig::Profile& profile : profiles) {
     const auto derived = mig::derived_name(profile, memory);
     profile.name = profile.name.empty() ? derived : profile.name;

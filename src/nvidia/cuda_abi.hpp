@@ -32,12 +32,14 @@ enum class Status : unsigned {
   too_many_peers = 711,
   system_not_ready = 802,
   driver_mismatch = 803,
+  compat_unsupported = 804,
   unknown = 999,
 };
 
-enum class Attribute : unsigned { multiprocessors = 16, unified_addressing = 41 };
+enum class Attribute : unsigned { multiprocessors = 16, compute_mode = 20, unified_addressing = 41 };
 enum class PeerAttribute : unsigned { native_atomics = 3 };
 
+constexpr int k_compute_prohibited = 2;
 constexpr unsigned k_stream_non_blocking = 1;
 constexpr unsigned k_host_portable = 1;
 constexpr unsigned k_host_mapped = 2;

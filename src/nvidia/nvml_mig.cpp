@@ -48,7 +48,8 @@ Result<MigProfile> newest_profile(const Call& call) {
   return profile_from(second);
 }
 
-// Version 1 says which profiles there are: it alone is in every driver, and answers while MIG is off.
+// Version 1 says which profiles there are: it alone is in every driver, and in newer ones answers with MIG
+// off.
 template <typename Plain, typename Versioned>
 Result<std::vector<MigProfile>> walk_profiles(const Plain& plain, const Versioned& versioned) {
   std::vector<MigProfile> profiles;
@@ -106,13 +107,14 @@ Result<unsigned> Mig::minor_number(Device gpu) const {
 }
 
 Result<std::vector<ProcessInfo>> Mig::processes(Device device) const {
-  const auto newest = [&](const auto& third, const auto& second) {
-    return running(third.address != nullptr ? third : second, device);
+  // Drivers 535.43 to 535.86 write wider entries through version 3, and say so nowhere.
+  const auto stable = [&](const auto& second, const auto& third) {
+    return running(second.address != nullptr ? second : third, device);
   };
   auto all = TRY(
-      newest(m_api.nvmlDeviceGetComputeRunningProcesses_v3, m_api.nvmlDeviceGetComputeRunningProcesses_v2));
+      stable(m_api.nvmlDeviceGetComputeRunningProcesses_v2, m_api.nvmlDeviceGetComputeRunningProcesses_v3));
   const auto graphics =
-      newest(m_api.nvmlDeviceGetGraphicsRunningProcesses_v3, m_api.nvmlDeviceGetGraphicsRunningProcesses_v2);
+      stable(m_api.nvmlDeviceGetGraphicsRunningProcesses_v2, m_api.nvmlDeviceGetGraphicsRunningProcesses_v3);
   if (graphics.is(Error::Kind::absent)) {
     return all;
   }

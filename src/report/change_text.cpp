@@ -64,7 +64,10 @@ std::string closing_words(const change::Outcome& outcome) {
   case Standing::unchanged: return "Nothing to do.";
   case Standing::planned:
     return fmt::format("{} planned; nothing was changed.", count_of(outcome.plan.steps.size(), "step"));
-  case Standing::refused: return "Refused; nothing was changed.";
+  case Standing::refused:
+    return record ? fmt::format("Refused; {} is still {}.{}", to_lower(name), to_string(record->standing),
+                                deadline)
+                  : "Refused; nothing was changed.";
   case Standing::unconfirmed: return fmt::format("{} is applied and verified.{}", name, deadline);
   case Standing::confirmed:
     return fmt::format("{} is applied and verified. `gpuvet rollback {}` undoes it.", name, record->id);

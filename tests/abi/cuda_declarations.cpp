@@ -1,17 +1,14 @@
 // Compiles only if gpuvet's CUDA and NCCL declarations agree with NVIDIA's headers. scripts/check-cuda does
 // so.
 
+#include "counterpart.hpp"
 #include "nvidia/nccl_abi.hpp"
-#include "nvidia/nvml_activity.hpp"
 
-#include <type_traits>
+#include <string_view>
 
 #include <cuda.h>
 #include <cudaTypedefs.h>
 #include <nccl.h>
-#if __has_include(<nvml.h>)
-#include <nvml.h>
-#endif
 
 // The header now points these names at their second versions. The driver still exports the first, whose types
 // cudaTypedefs.h keeps.
@@ -21,23 +18,6 @@ std::remove_pointer_t<PFN_cuDeviceGetUuid_v9020> cuDeviceGetUuid;
 std::remove_pointer_t<PFN_cuEventElapsedTime_v2000> cuEventElapsedTime;
 
 namespace gpuvet {
-
-// NVIDIA's name for one of our types. One that is not listed stays as it is, and so matches no signature.
-template <typename T>
-struct Counterpart : std::type_identity<T> {};
-template <typename T>
-using Theirs = typename Counterpart<T>::type;
-template <typename T>
-struct Counterpart<T*> : std::type_identity<Theirs<T>*> {};
-template <typename Answer, typename... Parameters>
-struct Counterpart<Answer(Parameters...)> : std::type_identity<Theirs<Answer>(Theirs<Parameters>...)> {};
-
-#define SAME_TYPE(Ours, Nvidias)                                                                             \
-  template <>                                                                                                \
-  struct Counterpart<Ours> : std::type_identity<Nvidias> {};                                                 \
-  static_assert(sizeof(Ours) == sizeof(Nvidias) && alignof(Ours) == alignof(Nvidias))
-#define SAME_VALUE(ours, nvidias)                                                                            \
-  static_assert(static_cast<long long>(ours) == static_cast<long long>(nvidias))
 
 SAME_TYPE(cuda::Status, CUresult);
 SAME_TYPE(cuda::Attribute, CUdevice_attribute);
@@ -88,8 +68,11 @@ SAME_VALUE(Status::peer_not_enabled, CUDA_ERROR_PEER_ACCESS_NOT_ENABLED);
 SAME_VALUE(Status::too_many_peers, CUDA_ERROR_TOO_MANY_PEERS);
 SAME_VALUE(Status::system_not_ready, CUDA_ERROR_SYSTEM_NOT_READY);
 SAME_VALUE(Status::driver_mismatch, CUDA_ERROR_SYSTEM_DRIVER_MISMATCH);
+SAME_VALUE(Status::compat_unsupported, CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE);
 SAME_VALUE(Status::unknown, CUDA_ERROR_UNKNOWN);
 SAME_VALUE(Attribute::multiprocessors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+SAME_VALUE(Attribute::compute_mode, CU_DEVICE_ATTRIBUTE_COMPUTE_MODE);
+SAME_VALUE(k_compute_prohibited, CU_COMPUTEMODE_PROHIBITED);
 SAME_VALUE(Attribute::unified_addressing, CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING);
 SAME_VALUE(PeerAttribute::native_atomics, CU_DEVICE_P2P_ATTRIBUTE_NATIVE_ATOMIC_SUPPORTED);
 SAME_VALUE(k_stream_non_blocking, CU_STREAM_NON_BLOCKING);
@@ -112,23 +95,5 @@ SAME_VALUE(DataType::uint32, ncclUint32);
 SAME_VALUE(Operation::sum, ncclSum);
 
 } // namespace nccl
-
-#ifdef NVML_API_VERSION
-SAME_TYPE(nvml::Status, nvmlReturn_t);
-SAME_TYPE(nvml::Device, nvmlDevice_t);
-
-namespace nvml {
-
-static_assert(std::is_same_v<Theirs<ThrottleReasons>, decltype(nvmlDeviceGetCurrentClocksEventReasons)>);
-static_assert(std::is_same_v<Theirs<ThrottleReasons>, decltype(nvmlDeviceGetCurrentClocksThrottleReasons)>);
-static_assert(std::is_same_v<Theirs<Status(Device, unsigned*, nvmlProcessInfo_t*)>,
-                             decltype(nvmlDeviceGetComputeRunningProcesses_v3)>);
-SAME_VALUE(Throttle::hardware_slowdown, nvmlClocksThrottleReasonHwSlowdown);
-SAME_VALUE(Throttle::software_thermal, nvmlClocksEventReasonSwThermalSlowdown);
-SAME_VALUE(Throttle::hardware_thermal, nvmlClocksThrottleReasonHwThermalSlowdown);
-SAME_VALUE(Throttle::power_brake, nvmlClocksThrottleReasonHwPowerBrakeSlowdown);
-
-} // namespace nvml
-#endif
 
 } // namespace gpuvet

@@ -1,32 +1,17 @@
 // Compiles only if gpuvet's NVML declarations agree with NVIDIA's header. scripts/check-abi compiles it.
 
+#include "counterpart.hpp"
+#include "nvidia/nvml_activity.hpp"
 #include "nvml/exports.hpp"
 
 #include <algorithm>
-#include <cstddef>
-#include <type_traits>
 
 #define NVML_NO_UNVERSIONED_FUNC_DEFS
 #include <nvml.h>
 
-namespace gpuvet::nvml {
+namespace gpuvet {
 
-// NVIDIA's name for one of our types. One that is not listed stays as it is, and so matches no signature.
-template <typename T>
-struct Counterpart : std::type_identity<T> {};
-template <typename T>
-using Theirs = typename Counterpart<T>::type;
-template <typename T>
-struct Counterpart<T*> : std::type_identity<Theirs<T>*> {};
-template <typename T>
-struct Counterpart<const T> : std::type_identity<const Theirs<T>> {};
-template <typename Result, typename... Parameters>
-struct Counterpart<Result(Parameters...)> : std::type_identity<Theirs<Result>(Theirs<Parameters>...)> {};
-
-#define SAME_TYPE(Ours, Nvidias)                                                                             \
-  template <>                                                                                                \
-  struct Counterpart<Ours> : std::type_identity<Nvidias> {};                                                 \
-  static_assert(sizeof(Ours) == sizeof(Nvidias) && alignof(Ours) == alignof(Nvidias))
+using namespace nvml;
 
 SAME_TYPE(Device, nvmlDevice_t);
 SAME_TYPE(Status, nvmlReturn_t);
@@ -57,10 +42,6 @@ SAME_TYPE(GpuInstanceInfo, nvmlGpuInstanceInfo_t);
 SAME_TYPE(ComputeInstanceInfo, nvmlComputeInstanceInfo_t);
 SAME_TYPE(MigDeviceAttributes, nvmlDeviceAttributes_t);
 SAME_TYPE(ProcessInfo, nvmlProcessInfo_t);
-
-#define SAME_FIELD(Ours, field, their_field)                                                                 \
-  static_assert(offsetof(Ours, field) == offsetof(Theirs<Ours>, their_field));                               \
-  static_assert(std::is_same_v<Theirs<decltype(Ours::field)>, decltype(Theirs<Ours>::their_field)>)
 
 SAME_FIELD(PciInfo, short_bus_id, busIdLegacy);
 SAME_FIELD(PciInfo, domain, domain);
@@ -179,77 +160,82 @@ static_assert(struct_version<MemoryV2>(2) == nvmlMemory_v2);
 static_assert(struct_version<FabricInfoV2>(2) == nvmlGpuFabricInfo_v2);
 static_assert(struct_version<FabricInfoV3>(3) == nvmlGpuFabricInfo_v3);
 
-// The values are checked in switches, so that the compiler names any that is left out.
-#define SAME_VALUE(ours, theirs)                                                                             \
-  case ours: static_assert(static_cast<unsigned>(ours) == (theirs)); break
+static_assert(std::is_same_v<Theirs<ThrottleReasons>, decltype(nvmlDeviceGetCurrentClocksEventReasons)>);
+static_assert(std::is_same_v<Theirs<ThrottleReasons>, decltype(nvmlDeviceGetCurrentClocksThrottleReasons)>);
+static_assert(std::is_same_v<Theirs<Status(Device, unsigned*, nvmlProcessInfo_t*)>,
+                             decltype(nvmlDeviceGetComputeRunningProcesses_v3)>);
+SAME_VALUE(Throttle::hardware_slowdown, nvmlClocksThrottleReasonHwSlowdown);
+SAME_VALUE(Throttle::software_thermal, nvmlClocksEventReasonSwThermalSlowdown);
+SAME_VALUE(Throttle::hardware_thermal, nvmlClocksThrottleReasonHwThermalSlowdown);
+SAME_VALUE(Throttle::power_brake, nvmlClocksThrottleReasonHwPowerBrakeSlowdown);
 
 void check_values(Status value) {
   switch (value) {
-    SAME_VALUE(Status::success, NVML_SUCCESS);
-    SAME_VALUE(Status::uninitialized, NVML_ERROR_UNINITIALIZED);
-    SAME_VALUE(Status::invalid_argument, NVML_ERROR_INVALID_ARGUMENT);
-    SAME_VALUE(Status::not_supported, NVML_ERROR_NOT_SUPPORTED);
-    SAME_VALUE(Status::no_permission, NVML_ERROR_NO_PERMISSION);
-    SAME_VALUE(Status::not_found, NVML_ERROR_NOT_FOUND);
-    SAME_VALUE(Status::insufficient_size, NVML_ERROR_INSUFFICIENT_SIZE);
-    SAME_VALUE(Status::driver_not_loaded, NVML_ERROR_DRIVER_NOT_LOADED);
-    SAME_VALUE(Status::timeout, NVML_ERROR_TIMEOUT);
-    SAME_VALUE(Status::function_not_found, NVML_ERROR_FUNCTION_NOT_FOUND);
-    SAME_VALUE(Status::gpu_lost, NVML_ERROR_GPU_IS_LOST);
-    SAME_VALUE(Status::reset_required, NVML_ERROR_RESET_REQUIRED);
-    SAME_VALUE(Status::operating_system, NVML_ERROR_OPERATING_SYSTEM);
-    SAME_VALUE(Status::library_mismatch, NVML_ERROR_LIB_RM_VERSION_MISMATCH);
-    SAME_VALUE(Status::in_use, NVML_ERROR_IN_USE);
-    SAME_VALUE(Status::insufficient_resources, NVML_ERROR_INSUFFICIENT_RESOURCES);
-    SAME_VALUE(Status::struct_version_mismatch, NVML_ERROR_ARGUMENT_VERSION_MISMATCH);
-    SAME_VALUE(Status::unknown, NVML_ERROR_UNKNOWN);
+    SAME_CASE(Status::success, NVML_SUCCESS);
+    SAME_CASE(Status::uninitialized, NVML_ERROR_UNINITIALIZED);
+    SAME_CASE(Status::invalid_argument, NVML_ERROR_INVALID_ARGUMENT);
+    SAME_CASE(Status::not_supported, NVML_ERROR_NOT_SUPPORTED);
+    SAME_CASE(Status::no_permission, NVML_ERROR_NO_PERMISSION);
+    SAME_CASE(Status::not_found, NVML_ERROR_NOT_FOUND);
+    SAME_CASE(Status::insufficient_size, NVML_ERROR_INSUFFICIENT_SIZE);
+    SAME_CASE(Status::driver_not_loaded, NVML_ERROR_DRIVER_NOT_LOADED);
+    SAME_CASE(Status::timeout, NVML_ERROR_TIMEOUT);
+    SAME_CASE(Status::function_not_found, NVML_ERROR_FUNCTION_NOT_FOUND);
+    SAME_CASE(Status::gpu_lost, NVML_ERROR_GPU_IS_LOST);
+    SAME_CASE(Status::reset_required, NVML_ERROR_RESET_REQUIRED);
+    SAME_CASE(Status::operating_system, NVML_ERROR_OPERATING_SYSTEM);
+    SAME_CASE(Status::library_mismatch, NVML_ERROR_LIB_RM_VERSION_MISMATCH);
+    SAME_CASE(Status::in_use, NVML_ERROR_IN_USE);
+    SAME_CASE(Status::insufficient_resources, NVML_ERROR_INSUFFICIENT_RESOURCES);
+    SAME_CASE(Status::struct_version_mismatch, NVML_ERROR_ARGUMENT_VERSION_MISMATCH);
+    SAME_CASE(Status::unknown, NVML_ERROR_UNKNOWN);
   }
 }
 
 void check_values(Switch value) {
   switch (value) {
-    SAME_VALUE(Switch::off, NVML_FEATURE_DISABLED);
-    SAME_VALUE(Switch::on, NVML_FEATURE_ENABLED);
+    SAME_CASE(Switch::off, NVML_FEATURE_DISABLED);
+    SAME_CASE(Switch::on, NVML_FEATURE_ENABLED);
   }
 }
 
 void check_values(LinkPeer value) {
   switch (value) {
-    SAME_VALUE(LinkPeer::gpu, NVML_NVLINK_DEVICE_TYPE_GPU);
-    SAME_VALUE(LinkPeer::ibm_npu, NVML_NVLINK_DEVICE_TYPE_IBMNPU);
-    SAME_VALUE(LinkPeer::nvswitch, NVML_NVLINK_DEVICE_TYPE_SWITCH);
-    SAME_VALUE(LinkPeer::unknown, NVML_NVLINK_DEVICE_TYPE_UNKNOWN);
+    SAME_CASE(LinkPeer::gpu, NVML_NVLINK_DEVICE_TYPE_GPU);
+    SAME_CASE(LinkPeer::ibm_npu, NVML_NVLINK_DEVICE_TYPE_IBMNPU);
+    SAME_CASE(LinkPeer::nvswitch, NVML_NVLINK_DEVICE_TYPE_SWITCH);
+    SAME_CASE(LinkPeer::unknown, NVML_NVLINK_DEVICE_TYPE_UNKNOWN);
   }
 }
 
 void check_values(FabricState value) {
   switch (value) {
-    SAME_VALUE(FabricState::not_supported, NVML_GPU_FABRIC_STATE_NOT_SUPPORTED);
-    SAME_VALUE(FabricState::not_started, NVML_GPU_FABRIC_STATE_NOT_STARTED);
-    SAME_VALUE(FabricState::in_progress, NVML_GPU_FABRIC_STATE_IN_PROGRESS);
-    SAME_VALUE(FabricState::completed, NVML_GPU_FABRIC_STATE_COMPLETED);
+    SAME_CASE(FabricState::not_supported, NVML_GPU_FABRIC_STATE_NOT_SUPPORTED);
+    SAME_CASE(FabricState::not_started, NVML_GPU_FABRIC_STATE_NOT_STARTED);
+    SAME_CASE(FabricState::in_progress, NVML_GPU_FABRIC_STATE_IN_PROGRESS);
+    SAME_CASE(FabricState::completed, NVML_GPU_FABRIC_STATE_COMPLETED);
   }
 }
 
 void check_values(P2pCapability value) {
   switch (value) {
-    SAME_VALUE(P2pCapability::read, NVML_P2P_CAPS_INDEX_READ);
-    SAME_VALUE(P2pCapability::write, NVML_P2P_CAPS_INDEX_WRITE);
-    SAME_VALUE(P2pCapability::nvlink, NVML_P2P_CAPS_INDEX_NVLINK);
-    SAME_VALUE(P2pCapability::atomics, NVML_P2P_CAPS_INDEX_ATOMICS);
-    SAME_VALUE(P2pCapability::pci, NVML_P2P_CAPS_INDEX_PCI);
+    SAME_CASE(P2pCapability::read, NVML_P2P_CAPS_INDEX_READ);
+    SAME_CASE(P2pCapability::write, NVML_P2P_CAPS_INDEX_WRITE);
+    SAME_CASE(P2pCapability::nvlink, NVML_P2P_CAPS_INDEX_NVLINK);
+    SAME_CASE(P2pCapability::atomics, NVML_P2P_CAPS_INDEX_ATOMICS);
+    SAME_CASE(P2pCapability::pci, NVML_P2P_CAPS_INDEX_PCI);
   }
 }
 
 void check_values(P2pStatus value) {
   switch (value) {
-    SAME_VALUE(P2pStatus::ok, NVML_P2P_STATUS_OK);
-    SAME_VALUE(P2pStatus::chipset_not_supported, NVML_P2P_STATUS_CHIPSET_NOT_SUPPORTED);
-    SAME_VALUE(P2pStatus::gpu_not_supported, NVML_P2P_STATUS_GPU_NOT_SUPPORTED);
-    SAME_VALUE(P2pStatus::topology_not_supported, NVML_P2P_STATUS_IOH_TOPOLOGY_NOT_SUPPORTED);
-    SAME_VALUE(P2pStatus::disabled_by_registry, NVML_P2P_STATUS_DISABLED_BY_REGKEY);
-    SAME_VALUE(P2pStatus::not_supported, NVML_P2P_STATUS_NOT_SUPPORTED);
-    SAME_VALUE(P2pStatus::unknown, NVML_P2P_STATUS_UNKNOWN);
+    SAME_CASE(P2pStatus::ok, NVML_P2P_STATUS_OK);
+    SAME_CASE(P2pStatus::chipset_not_supported, NVML_P2P_STATUS_CHIPSET_NOT_SUPPORTED);
+    SAME_CASE(P2pStatus::gpu_not_supported, NVML_P2P_STATUS_GPU_NOT_SUPPORTED);
+    SAME_CASE(P2pStatus::topology_not_supported, NVML_P2P_STATUS_IOH_TOPOLOGY_NOT_SUPPORTED);
+    SAME_CASE(P2pStatus::disabled_by_registry, NVML_P2P_STATUS_DISABLED_BY_REGKEY);
+    SAME_CASE(P2pStatus::not_supported, NVML_P2P_STATUS_NOT_SUPPORTED);
+    SAME_CASE(P2pStatus::unknown, NVML_P2P_STATUS_UNKNOWN);
   }
 }
 
@@ -267,4 +253,4 @@ GPUVET_NVML_FUNCTIONS(SAME_SIGNATURE)
 GPUVET_NVML_MIG_FUNCTIONS(SAME_SIGNATURE)
 GPUSIM_NVML_FUNCTIONS(SAME_SIGNATURE)
 
-} // namespace gpuvet::nvml
+} // namespace gpuvet

@@ -3,7 +3,6 @@
 import itertools
 import json
 import os
-import shlex
 import shutil
 import signal
 import socket
@@ -62,10 +61,10 @@ def wait_for(condition):
         time.sleep(0.1)
 
 
-def start_apply(server, *arguments, fault=None, **sections):
+def start_apply(server, *arguments, fault=None, launcher=(), **sections):
     server.write("/wanted.yaml", desired(**sections))
     return server.start(
-        BINARY, "apply", "-f", "wanted.yaml", "--yes", "--format", "json", *arguments, fault=fault
+        *launcher, BINARY, "apply", "-f", "wanted.yaml", "--yes", "--format", "json", *arguments, fault=fault
     )
 
 
@@ -233,6 +232,7 @@ def test_changes_are_undone_newest_first_where_they_overlap(server):
     for sections in SLOW, TO_GUEST, {"links": [{"device": "gpu0", "generation": 3}]}:
         assert server.apply(**sections).code == 0
     assert stops(server.rollback("1")) == {"superseded"}
+    assert "Refused; change 1 is still confirmed." in server.run("rollback", "1", "--yes").out
     assert [server.rollback(*number).json["id"] for number in (["2"], [], [])] == [2, 3, 1]
     assert server.settings() == before
 
@@ -265,6 +265,23 @@ def fault_rounds(server, pattern, sections):
 def test_a_kill_at_every_journal_point_and_write_can_be_rolled_back(tiny, pattern):
     for outcome in fault_rounds(tiny, pattern, KILLED_STATE):
         assert outcome.killed
+
+
+def test_a_kill_before_the_first_record_does_not_cost_the_change_before(tiny):
+    assert tiny.apply("--reason", "riser test", **SLOW).code == 0
+    confirmed = tiny.settings()
+    assert tiny.apply(fault="fsync:1:kill-before", **TO_GUEST).killed
+    for _ in range(2):
+        outcome = tiny.rollback()
+        assert ended(outcome) == (0, "unchanged", False) and "`gpuvet rollback 1` undoes that" in said(
+            outcome
+        )
+    assert tiny.settings() == confirmed
+    outcome = tiny.rollback("1")
+    assert ended(outcome) == (0, "rolled-back", True)
+    assert "This undoes change 1 (apply by" in said(outcome) and "riser test), which is confirmed" in said(
+        outcome
+    )
 
 
 def test_every_write_failing_in_turn_rolls_back_by_itself(tiny):
@@ -337,11 +354,17 @@ def interfere(server, meddle):
         '#!/bin/sh\n: >waiting; until [ -e go ]; do sleep 0.1; done\nexec sbin/real-modprobe "$@"\n',
     )
     modprobe.chmod(0o755)
-    with start_apply(server, **TO_GUEST) as process:
+    with start_apply(server, launcher=["setsid"], **TO_GUEST) as process:
         wait_for((server.root / "waiting").exists)
         meddle(process)
         server.write("/go", "")
         return load_document(process.communicate()[0])
+
+
+def test_ctrl_c_lets_a_helper_program_finish(server):
+    outcome = interfere(server, lambda process: os.killpg(process.pid, signal.SIGINT))
+    assert (outcome["status"], outcome["problems"]) == ("rolled-back", ["interrupted by a signal"])
+    assert outcome["steps"][0]["progress"] == "done"
 
 
 def log_an_xid(server):
@@ -395,15 +418,6 @@ def test_confirming_keeps_the_change(server):
     assert ended(server.json("confirm")) == (0, "unchanged", False)
 
 
-def run_unit(server, name):
-    (line,) = [
-        line for line in server.read(f"/etc/systemd/system/{name}").splitlines() if "ExecStart" in line
-    ]
-    program, *arguments = shlex.split(line.removeprefix("ExecStart="))
-    assert program == str(BINARY)
-    return server.json(*(f"{server.root}{word}" if word.startswith("/") else word for word in arguments))
-
-
 def test_the_persisted_state_returns_on_renumbered_buses_and_can_be_rolled_back(server, machine):
     wanted = {name: section for name, section in EVERY_KIND.items() if name != "nvidia"}
     assert server.apply(**wanted).code == 0
@@ -423,10 +437,10 @@ def test_the_persisted_state_returns_on_renumbered_buses_and_can_be_rolled_back(
     devices = [{"model": "l40s", "gpu": {"uuid": uuid}}, {"model": "l40s", "address": moved, "driver": None}]
     roots = [{**SMALL["roots"][0], "devices": devices + SMALL["roots"][0]["devices"][1:]}]
     booted = server.reboot_into(machine(**{**SMALL, "roots": roots}))
-    early = run_unit(booted, "gpuvet-early.service")
+    early = booted.run_unit("gpuvet-early.service")
     assert ended(early) == (0, "confirmed", True), early
     assert booted.driver(moved) == "vfio-pci" and "sriov-vfs" not in dict(steps(early))
-    assert ended(run_unit(booted, "gpuvet-restore.service")) == (0, "confirmed", True)
+    assert ended(booted.run_unit("gpuvet-restore.service")) == (0, "confirmed", True)
     assert booted.register(PORT0, "ECAP_ACS+6.w") == "0011"
     assert [booted.driver(vf) for vf in booted.vfs("0000:24:00.0")] == ["vfio-pci"]
 
@@ -439,7 +453,7 @@ def test_on_any_mismatch_the_boot_writes_nothing(server, machine):
     assert server.apply(**SLOW, **TO_GUEST).code == server.json("persist", "--yes").code == 0
     booted = server.reboot_into(machine(**SMALL, overrides={GPU0: {"id": "10de:20b5"}}))
     for unit in "gpuvet-early.service", "gpuvet-restore.service":
-        outcome = run_unit(booted, unit)
+        outcome = booted.run_unit(unit)
         assert (outcome.code, stops(outcome), booted.writes()) == (1, {"identity-changed"}, [])
     assert ended(booted.json("persist", "--remove", "--yes")) == (0, "confirmed", True)
     assert not [path for path in booted.snapshot(("etc",)) if "gpuvet" in path]

@@ -213,6 +213,15 @@ def test_msix_shares_are_set_before_the_vfs_get_their_driver(small):
     assert seen == [("003", "mlx5_core"), ("00f", "mlx5_core")]
 
 
+def test_a_default_driver_that_is_not_loaded_is_no_success(small):
+    server = small()
+    assert server.apply(drivers=[{"device": NIC, "driver": "vfio-pci"}]).code == 0
+    assert server.shell("sbin/modprobe -r mlx5_core").code == 0
+    outcome = server.apply(drivers=[{"device": NIC, "driver": "default"}])
+    assert ended(outcome) == (1, "rolled-back", False) and "no loaded driver took the device" in said(outcome)
+    assert server.driver(NIC) == "vfio-pci"
+
+
 def test_nvidia_vfs_go_through_sriov_manage(small):
     server = small(overrides={GPU0: {"ari": True, "sriov": {"total": 4, "bars": {0: "1M pref64"}}}})
     wanted = [{"device": GPU0, "vfs": 4}]

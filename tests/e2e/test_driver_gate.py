@@ -21,8 +21,9 @@ def test_a_hung_driver_leaves_the_platform_verdict(machine):
     assert (outcome.code, outcome.alarms()) == (1, {"driver-hang": "fail", "acs-redirect": "warn"})
 
 
-def test_a_slow_start_without_the_persistence_daemon_is_undecided(machine):
-    outcome = machine(devices=TWO, nvidia={"faults": {"nvmlInit": "hang"}}).check("--timeout", "3s")
+@pytest.mark.parametrize("call", ["nvmlInit", "nvmlDeviceGetHandleByIndex", "nvmlShutdown"])
+def test_a_slow_start_without_the_persistence_daemon_is_undecided(machine, call):
+    outcome = machine(devices=TWO, nvidia={"faults": {call: "hang"}}).check("--timeout", "3s")
     assert outcome.alarms() == {"driver-hang": "unknown"}
 
 

@@ -1,7 +1,7 @@
 """mig list, mig profiles and mig fit."""
 
 import pytest
-from mig_support import BALANCED, partitioned
+from mig_support import BALANCED, apply, devices, partitioned, run_on
 
 SHARED = [{"profile": "3g.20gb", "start": 4, "compute": [2, 1], "busy": True}, {"profile": "1g.10gb"}]
 
@@ -12,8 +12,8 @@ def test_list_shows_places_devices_and_processes(machine):
     small, large = first["instances"]
     assert (small["profile"], small["start"], small["size"], small["sms"]) == ("1g.10gb", 0, 2, 14)
     assert small["uuid"].startswith("MIG-") and small["memory"] == 9856 << 20
-    devices = [(item["profile"], item["sms"], len(item["processes"])) for item in large["devices"]]
-    assert devices == [("2c.3g.20gb", 28, 1), ("1c.3g.20gb", 14, 0)]
+    inside = [(item["profile"], item["sms"], len(item["processes"])) for item in large["devices"]]
+    assert inside == [("2c.3g.20gb", 28, 1), ("1c.3g.20gb", 14, 0)]
     assert (second["supported"], second["enabled"], third["supported"]) == (True, False, False)
 
     text = server.run("mig", "list").out
@@ -25,6 +25,28 @@ def test_list_works_for_an_ordinary_user(machine):
     outcome = machine(devices=[partitioned(SHARED)], unprivileged=True).json("mig", "list")
     listed = [(item["profile"], item["start"]) for item in outcome.json["gpus"][0]["instances"]]
     assert (outcome.code, listed) == (0, [("3g.20gb", None), ("1g.10gb", None)])
+
+
+def test_profiles_need_no_leave_to_see_the_memory(machine):
+    outcome = machine(devices=[partitioned(SHARED)], unprivileged=True).run("mig", "profiles")
+    assert outcome.code == 0 and "4g.20gb" in outcome.out, outcome
+
+
+def test_no_profiles_with_mig_on_is_not_an_empty_gpu(machine):
+    server = machine(
+        devices=[partitioned(BALANCED)], nvidia={"faults": {"nvmlDeviceGetGpuInstanceProfileInfo": 3}}
+    )
+    outcome = apply(server, {"gpus": "all", "instances": {}})
+    assert outcome.code == 2 and "lists no profiles, although MIG is on" in outcome.err, outcome
+
+
+def test_every_process_is_read_from_a_driver_with_wider_entries(machine):
+    server = machine(devices=[partitioned(BALANCED[:1])], nvidia={"version": "535.54.03"})
+    (uuid,) = devices(server)
+    for pid in 4711, 4712, 4713:
+        run_on(server, uuid, pid)
+    listed = server.run("mig", "list").out
+    assert all(str(pid) in listed for pid in (4711, 4712, 4713)), listed
 
 
 @pytest.mark.parametrize(

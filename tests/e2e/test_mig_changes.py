@@ -6,7 +6,8 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from harness import Machine
+from changes import Server, ended, said, stops
+from harness import PROJECT, Machine
 from mig_support import BALANCED, apply, devices, gpu_folders, kinds, layout, mode, names, partitioned, run_on
 
 
@@ -158,6 +159,76 @@ def test_reset_is_of_that_gpu_alone(machine):
     assert (outcome.code, kinds(outcome)) == (0, ["mig-mode", "gpu-reset", "mig-create"]), outcome
     assert server.read("/sim/mig/resets") == gpu_folders(server)[1].name
     assert server.json("rollback", "--yes").code == 0 and mode(server, 1) == (False, False)
+
+
+def test_a_missing_reset_tool_stops_only_the_plan_that_needs_it(machine):
+    server = machine(devices=["a100", "h100"])
+    (server.root / "usr/bin/nvidia-smi").unlink()
+    for command in "plan", "apply":
+        outcome = apply(server, {"gpus": [0], "enabled": True}, options=["--reset"], command=command)
+        assert (outcome.code, stops(outcome), mode(server)) == (1, {"reset-unavailable"}, (False, False))
+    outcome = apply(server, {"gpus": [1], "enabled": True}, options=["--reset"])
+    assert (outcome.code, kinds(outcome), mode(server, 1)) == (0, ["mig-mode"], (True, True))
+
+
+def test_in_a_guest_the_mode_waits_for_the_reboot(machine):
+    server = machine(devices=["a100"], guest=True)
+    assert (apply(server, FOUR_SMALL).code, mode(server)) == (4, (False, True))
+    reboot(server)
+    assert server.json("confirm").code == 0
+    assert apply(server, FOUR_SMALL).code == 0 and len(devices(server)) == 5
+
+
+def test_a_driver_that_lists_no_profiles_while_mig_is_off(machine):
+    server = machine(devices=["a100"], nvidia={"version": "525.147.05"})
+    assert apply(server, FOUR_SMALL).code == 0
+    assert names(server) == ["1g.5gb"] * 4 + ["3g.20gb"]
+
+
+RELOAD = {"nvidia": {"options": {"NVreg_EnableResizableBar": 1}}}
+
+
+@pytest.mark.parametrize(
+    "sections, cause",
+    [
+        (RELOAD, "reloads NVIDIA's driver"),
+        ({"iommu": [{"device": "gpu0", "domain": "translated"}]}, "unbinds it"),
+        ({"drivers": [{"device": "gpu0", "driver": "vfio-pci"}]}, "takes the GPU from NVIDIA's driver"),
+    ],
+)
+def test_a_layout_is_refused_beside_a_change_that_would_end_it(machine, sections, cause):
+    server = Server(machine(devices=[partitioned(BALANCED)]))
+    before = devices(server)
+    outcome = server.apply(mig=[FOUR_SMALL], **sections)
+    assert outcome.code == 2 and f"the same state {cause}" in outcome.err, outcome
+    assert (server.writes(), devices(server)) == ([], before)
+
+
+@pytest.mark.parametrize("gpu, first", [("a100", ["mig-mode"]), (partitioned([]), [])])
+def test_a_new_layout_is_made_after_the_reload(machine, gpu, first):
+    server = Server(machine(devices=[gpu]))
+    outcome = server.apply(accept="", mig=[everywhere({"7g.40gb": 1})], **RELOAD)
+    assert kinds(outcome) == ["file", "nvidia-module", "nvidia-module", *first, "mig-create"]
+    assert (outcome.code, names(server)) == (0, ["7g.40gb"])
+    assert server.rollback().code == 0 and names(server) == []
+
+
+def test_a_rollback_that_reloads_the_driver_warns_of_later_instances(machine):
+    server = Server(machine(devices=["a100"]))
+    assert server.apply(**RELOAD).code == server.apply(mig=[FOUR_SMALL]).code == 0
+    assert "Its instances end when it leaves the driver" in said(server.rollback("1", "--dry-run"))
+
+
+def test_stored_mig_steps_of_version_1_still_work(machine):
+    server = Server(machine(devices=[partitioned(BALANCED), "a100"]))
+    before = layout(server)
+    plan = ["-f", PROJECT / "tests/samples/plan-mig-1.json", "--yes"]
+    outcome = server.json("apply", *plan)
+    assert ended(outcome) == (0, "confirmed", True), said(outcome)
+    assert set(kinds(outcome)) == {"mig-destroy", "mig-create", "mig-mode", "gpu-reset"}
+    server.write("/var/lib/gpuvet/000001.json", (PROJECT / "tests/samples/change-mig-1.json").read_text())
+    assert ended(server.rollback()) == (0, "rolled-back", True)
+    assert (layout(server), mode(server, 1)) == (before, (False, False))
 
 
 def test_the_layout_returns_after_a_reboot(machine):

@@ -80,15 +80,17 @@ def test_a_checkpoint_applies(machine):
     assert layout(server) == [(0, 9, [(0, 1), (2, 0)]), (6, 15, [])]
 
 
-def hooks_file(folder, scripts):
-    """Each hook adds its name to the file `ran`, and then runs its script."""
+def hooks_file(server, scripts):
+    """Each hook adds its name to the server's file /sim/ran, and then runs its script."""
+    (server.root / "usr/bin/hook-shell").symlink_to("/bin/sh")
+    folder = server.root / "sim"
     hooks = {
         name: [
             {
-                "command": "/bin/sh",
+                "command": "hook-shell",
                 "args": ["-c", "echo $NAME $MIG_PARTED_SELECTED_CONFIG >>ran;" + scripts.get(name, "")],
                 "envs": {"NAME": name},
-                "workdir": str(folder),
+                "workdir": "/sim",
             }
         ]
         for name in ("apply-start", "pre-apply-mode", "pre-apply-config", "apply-exit")
@@ -97,18 +99,32 @@ def hooks_file(folder, scripts):
     return folder / "hooks.yaml"
 
 
-def test_hooks_can_free_what_is_busy(machine, tmp_path):
+def test_hooks_can_free_what_is_busy(machine):
     server = machine(devices=[partitioned([{"profile": "7g.40gb", "busy": True}])])
-    hooks = hooks_file(tmp_path, {"pre-apply-config": f": >{server.root}/sim/processes"})
+    hooks = hooks_file(server, {"pre-apply-config": f": >{server.root}/sim/processes"})
     assert apply_config(server, "typo", "--hooks", hooks).code == 2
     assert apply_config(server, "balanced", "--hooks", hooks).code == 0 and len(devices(server)) == 4
-    ran = (tmp_path / "ran").read_text()
+    ran = (server.root / "sim/ran").read_text()
     assert ran == "apply-start balanced\npre-apply-config balanced\napply-exit balanced\n"
 
 
-def test_a_hook_that_hangs_stops_the_change(machine, tmp_path):
+def test_a_hook_that_hangs_stops_the_change(machine):
     server = machine(devices=["a100"])
-    hooks = hooks_file(tmp_path, {"pre-apply-mode": "sleep 600"})
+    hooks = hooks_file(server, {"pre-apply-mode": "sleep 600"})
     outcome = apply_config(server, "balanced", "--hooks", hooks, "--hook-timeout", "2s")
     assert (outcome.code, mode(server)) == (1, (False, False)) and "did not end within 2" in outcome.err
-    assert (tmp_path / "ran").read_text().split()[::2] == ["apply-start", "pre-apply-mode", "apply-exit"]
+    assert (server.root / "sim/ran").read_text().split()[::2] == [
+        "apply-start",
+        "pre-apply-mode",
+        "apply-exit",
+    ]
+
+
+@pytest.mark.parametrize("command", ["/usr/bin/touch", "touch"])
+def test_a_simulated_server_runs_no_hook_on_the_real_one(machine, tmp_path, command):
+    server = machine(devices=["a100"])
+    hook = {"command": command, "args": [str(tmp_path / "touched")]}
+    (tmp_path / "hooks.yaml").write_text(yaml.safe_dump({"version": "v1", "hooks": {"apply-start": [hook]}}))
+    outcome = apply_config(server, "balanced", "--hooks", tmp_path / "hooks.yaml")
+    assert outcome.code == 0 and f"the simulated server has no {command}" in outcome.err
+    assert not (tmp_path / "touched").exists()

@@ -188,6 +188,22 @@ def test_a_throttled_gpu_explains_its_slow_pair(machine):
     assert "gpu1 is throttled" in outcome.one("p2p-slower-than-staged")["summary"]
 
 
+def test_a_slowdown_counts_only_if_it_outlasts_the_change_of_clocks(machine):
+    outcome = machine(devices=TWO, cuda={"gpus": {B: {"throttle": "slowdown"}}}).json("p2p")
+    assert outcome.one("gpu-throttled")["subjects"] == [B]
+
+
+def test_a_driver_that_is_slow_to_start_is_asked_again(machine):
+    server = machine(devices=TWO, files={"/sim/nth-call": "1 hang GetHandleByIndex\n"})
+    outcome = server.json("p2p", "--verify-only", "--timeout", "3s")
+    assert (outcome.code, outcome.alarms(), server.read("/sim/nth-call")[0]) == (0, {}, "0")
+
+
+def test_a_compatibility_library_on_the_wrong_gpu_is_named(machine):
+    outcome = machine(devices=TWO, cuda={"faults": {"cuInit": 804}}).json("p2p")
+    assert "cuda-compat" in outcome.one("cuda-error")["advice"]
+
+
 def test_a_bad_link_shows_in_the_host_control(machine):
     cuda = {
         "gpus": {B: {"fault": "link"}, C: {"fault": "slow-link"}},
@@ -288,6 +304,7 @@ def test_a_terminal_is_asked_and_shown_progress(machine, answer, code):
         ({"faults": {"cuModuleLoadData": 221}}, "cuda-error", "unknown"),
         ({"faults": {"cuMemAlloc": 2}}, "gpu-memory", "unknown"),
         ({"faults": {"cuDevicePrimaryCtxRetain": 46}}, "gpu-busy", "unknown"),
+        ({"gpus": {B: {"fault": "prohibited"}}}, "gpu-busy", "unknown"),
         ({"faults": {"cuLaunchKernel": "crash"}}, "cuda-error", "fail"),
         ({"faults": {"cuLaunchKernel": 0}}, "cuda-error", "fail"),
         ({"faults": {"cuCtxEnablePeerAccess": 0}}, "p2p-error", "fail"),

@@ -1,11 +1,12 @@
 """Helpers of the tests that change a simulated server."""
 
 import os
+import shlex
 import uuid
 
 import yaml
 
-from harness import Machine
+from harness import BINARY, Machine
 
 JUDGEMENTS = "virtual-machine,iommu-translated,isolation-loss,no-recovery-console,unsafe-driver-key,mig-loss"
 
@@ -73,6 +74,15 @@ class Server(Machine):
         file = self.root / path.lstrip("/")
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text(text)
+
+    def run_unit(self, name):
+        """Runs the command of a unit that `persist` installed."""
+        (line,) = [
+            line for line in self.read(f"/etc/systemd/system/{name}").splitlines() if "ExecStart" in line
+        ]
+        program, *arguments = shlex.split(line.removeprefix("ExecStart="))
+        assert program == str(BINARY)
+        return self.json(*(f"{self.root}{word}" if word.startswith("/") else word for word in arguments))
 
     def reboot_into(self, machine):
         """Takes this server's disks into a freshly booted one."""

@@ -73,6 +73,12 @@ Result<Written> write_driver(const Machine& machine, const Step& step) {
   }
   if (!wanted.driver.empty() && present.driver != wanted.driver) {
     TRY(bind_driver(machine, device, wanted));
+    // The kernel reports a probe as done also when no driver took the device.
+    if (step.detail.contains("needs_driver") && TRY(read_binding(machine, device)).driver.empty()) {
+      return failure(
+          Error::Kind::failed,
+          "no loaded driver took the device; name its driver in place of `default`, to have it loaded");
+    }
   }
   TRY(force_driver(machine, device, wanted.forced));
   return Written::done;

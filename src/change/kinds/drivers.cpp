@@ -159,14 +159,21 @@ void add_steps(Draft& draft, const pci::Function& function) {
   if (moves && contains(wanted.driver, "vfio")) {
     note_open_ports(draft, function);
   }
+  const auto attach = [&](const Binding& from) {
+    Step step = binding_step(target, from, wanted);
+    if (wanted.driver == k_default_driver && function.role != pci::Role::other) {
+      step.detail["needs_driver"] = true;
+    }
+    draft.add(Phase::attach, std::move(step));
+  };
   if (draft.detached.contains(function.address) && !present.driver.empty()) {
     const Binding between{"", wanted.forced};
     draft.add(Phase::detach, binding_step(target, present, between));
     if (!wanted.driver.empty()) {
-      draft.add(Phase::attach, binding_step(target, between, wanted));
+      attach(between);
     }
   } else if (moves) {
-    draft.add(Phase::attach, binding_step(target, present, wanted));
+    attach(present);
   }
 }
 

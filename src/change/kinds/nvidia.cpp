@@ -228,6 +228,7 @@ private:
           under_manager ? "Fabric Manager is running, and a reload under it breaks the fabric, so t" : "T"));
       return;
     }
+    m_draft.reloads_nvidia = true;
     const Json unloaded = {{"modules", Json::array()}, {"options", Json::object()}};
     step.before = {{"modules", modules}, {"options", before}};
     step.after = unloaded;

@@ -1,5 +1,6 @@
 #include "change/holders.hpp"
 #include "change/mig/steps.hpp"
+#include "evidence/collect_users.hpp"
 #include "node/mig_layout.hpp"
 
 #include <algorithm>
@@ -148,6 +149,13 @@ Stops guard_mode(const Node& node, const Step& step, std::span<const Step> earli
 Stops guard_reset(const Node& node, const Step& step, std::span<const Step> /*earlier*/) {
   if (const auto unseen = unseen_users(node)) {
     return {*unseen};
+  }
+  if (node.evidence->get(paths::k_reset_tool).is(Error::Kind::absent)) {
+    return {
+        {"reset-unavailable",
+         fmt::format("Only NVIDIA's {} can reset a GPU under its driver, and it is not there. Install it, or "
+                     "leave --reset out and reboot if the mode stays pending.",
+                     paths::k_reset_tool)}};
   }
   const auto gpu = locate(node, step.target);
   const auto holders = gpu ? holders_of(node, **gpu) : std::vector<std::string>{};

@@ -2,6 +2,7 @@
 
 #include "change/draft.hpp"
 #include "change/holders.hpp"
+#include "change/kinds/binding.hpp"
 #include "change/mig/steps.hpp"
 #include "mig/solver.hpp"
 #include "node/mig_layout.hpp"
@@ -9,14 +10,36 @@
 namespace gpuvet::change {
 namespace {
 
+// What else in the plan would end the GPU's MIG state. What is not there yet is made afterwards.
+std::optional<std::string_view> driver_interruption(const pci::Function& function, const Draft& draft) {
+  const auto driver = draft.drivers.find(function.address);
+  if (driver != draft.drivers.end() && driver->second != "nvidia" && driver->second != k_default_driver) {
+    return "takes the GPU from NVIDIA's driver";
+  }
+  if (!has_mig_to_lose(draft.node, function)) {
+    return std::nullopt;
+  }
+  const auto vfs = draft.vfs.find(function.address);
+  const int present_vfs = vf_count(draft.node, function);
+  if (vfs != draft.vfs.end() && vfs->second.count.value_or(present_vfs) != present_vfs) {
+    return "changes its VFs";
+  }
+  if (draft.reloads_nvidia) {
+    return "reloads NVIDIA's driver";
+  }
+  return draft.detached.contains(function.address) ? std::optional<std::string_view>("unbinds it")
+                                                   : std::nullopt;
+}
+
 void plan_mig_mode(const MigGpu& gpu, const pci::Function& function, bool enabled, Draft& draft) {
   if (gpu.mode->current == enabled && gpu.mode->pending == enabled) {
     return;
   }
-  for (Step& step : mode_steps(uuid_target(function, gpu.uuid), *gpu.mode, enabled, draft.options.reset)) {
-    draft.add(enabled ? Phase::populate : Phase::release, std::move(step));
+  const bool reset = draft.options.reset && has_ampere_mig(function);
+  for (Step& step : mode_steps(uuid_target(function, gpu.uuid), *gpu.mode, enabled, reset)) {
+    draft.add(enabled ? Phase::partition : Phase::release, std::move(step));
   }
-  if (gpu.mode->current == enabled || draft.options.reset) {
+  if (gpu.mode->current == enabled || reset) {
     return;
   }
   if (const auto holders = holders_of(draft.node, function); !holders.empty()) {
@@ -44,6 +67,12 @@ Result<> plan_mig_gpu(const MigGpu& gpu, const mig::Entry& entry, Draft& draft) 
   if (function == nullptr) {
     return invalid("{}{} is not among the machine's PCI devices", entry.place, label);
   }
+  if (const auto cause = entry.enabled ? driver_interruption(*function, draft) : std::nullopt) {
+    return invalid(
+        "{}{} is to be in MIG mode, but the same state {}, which ends its instances. Apply the state "
+        "without this entry first, and the layout afterwards",
+        entry.place, label, *cause);
+  }
   const Target target = uuid_target(*function, gpu.uuid);
   mig::Entry kept{{gpu.uuid}, entry.enabled, entry.enabled ? entry.instances : mig::Requests{}};
 
@@ -65,7 +94,7 @@ Result<> plan_mig_gpu(const MigGpu& gpu, const mig::Entry& entry, Draft& draft) 
       if (edit.destroys() == destroying) {
         const int start = edit.before ? edit.before->start : edit.after->start;
         draft.add(
-            destroying ? Phase::release : Phase::populate,
+            destroying ? Phase::release : Phase::partition,
             slot_step(target, slot_of(profiles, edit.before, start), slot_of(profiles, edit.after, start)));
       }
     }

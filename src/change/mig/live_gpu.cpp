@@ -50,18 +50,13 @@ Result<LiveGpu> LiveGpu::open(const Root& root, const std::string& uuid) {
   return LiveGpu(*session, TRY(nvml::Mig(*session).find(uuid)));
 }
 
-Result<> LiveGpu::request_mode(bool enabled) const {
-  using enum nvml::Status;
+Result<nvml::Status> LiveGpu::request_mode(bool enabled) const {
   const auto activation = m_mig.set_mode(m_gpu, enabled);
   // Whatever it answered, the driver may have reset the GPU.
   std::ignore = m_nvml.shutdown();
   nvml_session().reset();
-  const auto status = nvml::failed_with(activation, in_use) ? in_use : TRY(in_operator_terms(activation));
-  if (status != success && status != in_use && status != reset_required) {
-    return failure(Error::Kind::failed, "the driver could not activate the mode (NVML status {})",
-                   static_cast<unsigned>(status));
-  }
-  return {};
+  return nvml::failed_with(activation, nvml::Status::in_use) ? nvml::Status::in_use
+                                                             : in_operator_terms(activation);
 }
 
 Result<> LiveGpu::list_compute(Found& found) const {

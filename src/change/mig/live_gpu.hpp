@@ -12,8 +12,8 @@ public:
   static Result<LiveGpu> open(const Root& root, const std::string& uuid);
 
   Result<nvml::MigMode> mode() const { return m_nvml.mig_mode(m_gpu); }
-  // The mode may be left pending.
-  Result<> request_mode(bool enabled) const;
+  // Gives the activation status. With any but success, the mode may be left pending.
+  Result<nvml::Status> request_mode(bool enabled) const;
 
   Result<MigSlot> slot_at(int start) const;
   // Destroys and creates what it takes. A GPU instance of any profile but `own_index` is left alone.

@@ -1,12 +1,10 @@
 #include "change/mig/steps.hpp"
 
 #include "change/mig/live_gpu.hpp"
+#include "evidence/collect_users.hpp"
 
 namespace gpuvet::change {
 namespace {
-
-// NVML has no call that resets a GPU, and a reset through sysfs would go behind the driver's back.
-constexpr const char* k_reset_tool = "/usr/bin/nvidia-smi";
 
 std::string show_slot(const Step& /*step*/, const Json& value) {
   const MigSlot slot = slot_from(value);
@@ -55,8 +53,13 @@ Result<Json> read_mode(const Machine& machine, const Step& step) {
 
 Result<Written> write_mode(const Machine& machine, const Step& step) {
   const bool enabled = mode_from(step.after).current;
-  TRY(TRY(LiveGpu::open(machine.root(), step.target.uuid)).request_mode(enabled));
+  const auto activation = TRY(TRY(LiveGpu::open(machine.root(), step.target.uuid)).request_mode(enabled));
+  // The mode decides, and not the status: a guest's is NOT_SUPPORTED, with the mode pending all the same.
   const MigMode now = mode_from(TRY(read_mode(machine, step)));
+  if (now.pending != enabled && activation != nvml::Status::success) {
+    return failure(Error::Kind::failed, "the driver did not take the mode (NVML status {})",
+                   static_cast<unsigned>(activation));
+  }
   return now.current != enabled && now.pending == enabled ? Written::pending : Written::done;
 }
 
@@ -65,14 +68,10 @@ Steps undo_mode(const Step& step) {
                     step.detail.at("reset").get<bool>());
 }
 
+// NVML has no call that resets a GPU, and a reset through sysfs would go behind the driver's back.
 Result<Written> write_reset(const Machine& machine, const Step& step) {
-  TRY(machine.run(k_reset_tool, {"--gpu-reset", "-i", step.target.uuid}));
+  TRY(machine.run(paths::k_reset_tool, {"--gpu-reset", "-i", step.target.uuid}));
   return Written::done;
-}
-
-Result<> rehearse_reset(const Machine& machine, const Step& /*step*/) {
-  return machine.exists(k_reset_tool) ? Result<>()
-                                      : failure(Error::Kind::absent, "--reset needs {}", k_reset_tool);
 }
 
 // The mode's own undo brings a reset, in the right order.
@@ -120,7 +119,7 @@ std::vector<StepKind> mig_step_kinds() {
   return {{"mig-destroy", show_slot, read_slot, write_slot, slot_matches, undo_slot, guard_slot},
           {"mig-create", show_slot, read_slot, write_slot, slot_matches, undo_slot, guard_slot},
           {"mig-mode", show_mode, read_mode, write_mode, nullptr, undo_mode, guard_mode},
-          {"gpu-reset", show_mode, read_mode, write_reset, nullptr, undo_reset, guard_reset, rehearse_reset}};
+          {"gpu-reset", show_mode, read_mode, write_reset, nullptr, undo_reset, guard_reset}};
 }
 
 } // namespace gpuvet::change

@@ -7,10 +7,8 @@ namespace {
 
 Finding hang_finding(const Node& node) {
   const Error& error = node.driver.answer.error();
-  // Without the persistence daemon, starting NVML initialises every GPU, which can take many seconds.
-  const bool may_be_slow = !node.driver.persistence_daemon && error.message.starts_with("/nvml/init") &&
-                           node.events(LogEvent::Kind::xid).empty();
   const bool about_nvlink = contains(error.message, "nvlink");
+  const bool may_be_slow = may_be_starting_slowly(node);
   return {.id = "driver-hang",
           .severity = may_be_slow ? Severity::unknown : Severity::fail,
           .summary =
@@ -47,6 +45,13 @@ Finding version_finding(const Driver& driver) {
 }
 
 } // namespace
+
+bool may_be_starting_slowly(const Node& node) {
+  // Without the persistence daemon, these calls start or stop a GPU, which can take many seconds.
+  return node.driver.answer.is(Error::Kind::timed_out) && !node.driver.persistence_daemon &&
+         contains_any(node.driver.answer.error().message, {"/nvml/init", "/handle", "/nvml/shutdown"}) &&
+         node.events(LogEvent::Kind::xid).empty();
+}
 
 Finding unseen_finding(const std::string& thing, const Error& error, std::string advice) {
   return {.id = "evidence-missing",

@@ -10,6 +10,9 @@ namespace gpuvet::driver {
 std::optional<Findings> judge(const Facts& facts);
 
 void check_bindings(const Facts& facts, Findings& findings);
+// Whether a driver that missed its deadline may be sound all the same.
+bool may_be_starting_slowly(const Node& node);
+
 void check_answer(const Facts& facts, Findings& findings);
 void check_listing(const Facts& facts, Findings& findings);
 void check_xids(const Facts& facts, Findings& findings);

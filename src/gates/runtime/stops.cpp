@@ -82,6 +82,11 @@ Wording cuda_failure(const Results& results, const Stop& stop) {
     wording.advice = "libcuda.so.1 and the kernel module come from different drivers. Reboot, or remove the "
                      "stray library.";
     break;
+  case compat_unsupported:
+    wording.advice =
+        "libcuda.so.1 comes from a cuda-compat package, which this GPU does not support. Take its "
+        "folder off the library path, or reboot if the driver has just been upgraded.";
+    break;
   case no_device:
     wording.advice =
         "CUDA finds no GPU. The driver gate of `gpuvet check` says why; a container needs /dev/nvidia*.";

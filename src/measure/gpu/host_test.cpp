@@ -62,7 +62,7 @@ public:
     }
   }
 
-  void look_at(GpuResult& gpu) const {
+  void look_at(GpuResult& gpu) {
     for (LoadedLink& link : gpu.links) {
       const auto speed = sysfs_text(m_root, link.device, "current_link_speed");
       const auto width = parse_decimal(sysfs_text(m_root, link.device, "current_link_width"));
@@ -70,8 +70,9 @@ public:
       link.width = std::max(link.width, static_cast<int>(width.value_or(0)));
     }
     if (const auto handle = m_handles.find(gpu.address.str()); handle != m_handles.end()) {
+      // A GPU that wakes for the first transfer may report a slowdown while its clocks change.
       for (auto& reason : m_activity->throttling(handle->second)) {
-        if (std::ranges::count(gpu.throttling, reason) == 0) {
+        if (++m_sightings[{gpu.address, reason}] == 2) {
           gpu.throttling.push_back(std::move(reason));
         }
       }
@@ -83,6 +84,7 @@ private:
   Result<nvml::Nvml> m_nvml;
   Result<nvml::Activity> m_activity;
   std::map<std::string, nvml::Device> m_handles;
+  std::map<std::pair<pci::Address, std::string>, int> m_sightings;
 };
 
 std::vector<LoadedLink> links_to_watch(const pci::Tree& tree, const pci::Address& address) {
@@ -104,7 +106,7 @@ std::vector<LoadedLink> links_to_watch(const pci::Tree& tree, const pci::Address
   return watched;
 }
 
-Result<> measure_gpu(const Bench& bench, const LoadWatch& watch, const Session& session, bool alone,
+Result<> measure_gpu(const Bench& bench, LoadWatch& watch, const Session& session, bool alone,
                      GpuResult& gpu) {
   bench.reporter.step("pinning host memory", {session.address()});
   const NearProcessors near(sysfs_text(bench.root, gpu.address, "local_cpulist"));
@@ -140,7 +142,7 @@ Result<> test_host_transfers(const Bench& bench, const std::vector<Session>& ses
                              std::vector<GpuResult> gpus) {
   bench.reporter.enter(Stage::host);
   bench.reporter.step("starting NVML");
-  const LoadWatch watch(bench.root);
+  LoadWatch watch(bench.root);
   // One at a time, because together they would measure the host's memory.
   for (std::size_t i = 0; i < sessions.size(); ++i) {
     bench.reporter.progress("host transfers", share_done(i, sessions.size()));

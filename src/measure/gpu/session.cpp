@@ -97,6 +97,13 @@ Result<> Session::create(std::size_t size) {
   if (unified == 0) {
     return failure(Error::Kind::failed, "the device has no unified addressing");
   }
+  // The context would be refused with CUDA_ERROR_UNKNOWN, which reads as a broken GPU.
+  int mode = 0;
+  TRY(api.cuDeviceGetAttribute(&mode, cuda::Attribute::compute_mode, m_device));
+  if (mode == cuda::k_compute_prohibited) {
+    return Failure(Error{Error::Kind::failed, "its compute mode is prohibited",
+                         static_cast<int>(cuda::Status::device_unavailable)});
+  }
   m_multiprocessors = static_cast<unsigned>(multiprocessors);
   TRY(api.cuDevicePrimaryCtxRetain(&m_context, m_device));
   TRY(make_current());

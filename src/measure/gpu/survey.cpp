@@ -38,7 +38,9 @@ public:
       : m_api(api), m_activity(activity), m_reporter(reporter) {}
 
   Result<> list_gpu(unsigned index) const {
-    const auto gpu = TRY(m_api.device(index));
+    // Without the persistence daemon, this is what starts the GPU.
+    m_reporter.step("starting NVML");
+    const auto gpu = TRY(m_reporter.patiently([&] { return m_api.device(index); }));
     const auto address = pci::parse_address(TRY(m_api.address(gpu))).value_or(pci::Address{});
     m_reporter.step("asking NVML", {address});
     Candidate whole = TRY(describe(gpu, address));
@@ -83,7 +85,7 @@ Result<> list_with_nvml(const Root& root, Reporter& reporter) {
   reporter.step("starting NVML");
   const auto api = TRY(nvml::Nvml::load(root));
   const auto activity = TRY(nvml::Activity::load(root));
-  TRY(api.init());
+  TRY(reporter.patiently([&] { return api.init(); }));
   for (unsigned index = 0, count = TRY(api.count()); index < count; ++index) {
     // A GPU that does not answer is left out, and so counts as one whose activity is unknown.
     (void)Lister(api, activity, reporter).list_gpu(index);
