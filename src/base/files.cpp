@@ -18,8 +18,11 @@ namespace gpuvet {
 Result<std::string> read_file(const std::string& path, std::size_t limit) {
   const auto file =
       path == "-" ? Descriptor(::dup(STDIN_FILENO), "stdin") : TRY(Descriptor::open(path, O_RDONLY));
-  auto bytes = TRY(file.read_up_to(limit + 1));
-  if (bytes.size() > limit) {
+  struct stat status{};
+  const bool is_too_large =
+      ::fstat(file.get(), &status) == 0 && S_ISREG(status.st_mode) && std::cmp_greater(status.st_size, limit);
+  auto bytes = is_too_large ? "" : TRY(file.read_up_to(limit + 1));
+  if (is_too_large || bytes.size() > limit) {
     return invalid("{}: larger than the limit of {}", path, format_size(limit));
   }
   return bytes;

@@ -53,10 +53,11 @@ Result<Unpacked> gunzip(std::string_view packed, std::size_t limit) {
     stream.next_out = reinterpret_cast<Bytef*>(chunk.data());
     stream.avail_out = chunk.size();
     const int status = inflate(&stream, Z_NO_FLUSH);
-    unpacked.bytes.append(chunk.data(), chunk.size() - stream.avail_out);
-    if (unpacked.bytes.size() > limit) {
+    const std::size_t got = chunk.size() - stream.avail_out;
+    if (unpacked.bytes.size() + got > limit) {
       return invalid("unpacks to more than the limit of {}", format_size(limit));
     }
+    unpacked.bytes.append(chunk.data(), got);
     if (status == Z_STREAM_END) {
       if (!is_gzip(packed.substr(packed.size() - stream.avail_in))) {
         return unpacked;

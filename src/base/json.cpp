@@ -1,27 +1,41 @@
 #include "base/json.hpp"
 
+#include "base/limits.hpp"
 #include "base/text.hpp"
 
 namespace gpuvet {
 namespace {
 
-constexpr int k_deepest_json = 64;
-
-// Copying and printing a document recurse, so its depth is checked before it is built.
-bool nests_too_deeply(std::string_view text) {
-  int depth = 0;
+// Copying and printing a document recurse, so its shape is checked before it is built.
+Result<> check_json_shape(std::string_view text) {
+  std::vector<std::size_t> keys{0}; // at each open level
+  std::size_t values = 0;
   bool in_string = false;
-  for (std::size_t i = 0; i < text.size() && depth <= k_deepest_json; ++i) {
+  for (std::size_t i = 0; i < text.size(); ++i) {
     const char c = text[i];
     if (in_string) {
       i += c == '\\' ? 1 : 0;
       in_string = c != '"';
-    } else {
-      in_string = c == '"';
-      depth += c == '[' || c == '{' ? 1 : c == ']' || c == '}' ? -1 : 0;
+      continue;
+    }
+    in_string = c == '"';
+    const bool opens = c == '[' || c == '{';
+    if (opens && keys.size() > limits::k_json_depth) {
+      return invalid("nested deeper than the limit of {} levels", limits::k_json_depth);
+    }
+    if ((opens || c == ',') && ++values > limits::k_json_values) {
+      return invalid("more than the limit of {} values", limits::k_json_values);
+    }
+    if (c == ':' && ++keys.back() > limits::k_json_keys) {
+      return invalid("an object has more than the limit of {} keys", limits::k_json_keys);
+    }
+    if (opens) {
+      keys.push_back(0);
+    } else if ((c == ']' || c == '}') && keys.size() > 1) {
+      keys.pop_back();
     }
   }
-  return depth > k_deepest_json;
+  return {};
 }
 
 } // namespace
@@ -31,9 +45,7 @@ std::string to_text(const Json& document) {
 }
 
 Result<Json> parse_json(std::string_view text) {
-  if (nests_too_deeply(text)) {
-    return invalid("nested deeper than the limit of {} levels", k_deepest_json);
-  }
+  TRY(check_json_shape(text));
   return read_fields([&] { return Json::parse(text); });
 }
 

@@ -1,22 +1,92 @@
 #include "base/yaml.hpp"
 
-#include "base/files.hpp"
+#include "base/clean_text.hpp"
+#include "base/limits.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 
+#include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <set>
+#include <sstream>
 
 namespace gpuvet {
 namespace {
 
-constexpr std::size_t k_largest_yaml = 4 * k_mib;
-constexpr std::size_t k_most_yaml_values = 200'000;
-constexpr int k_deepest_yaml = 32;
+std::string yaml_limits_passed() {
+  return fmt::format("with its aliases expanded, the file passes the limit of {} values, {} or {} levels",
+                     limits::k_yaml_values, format_size(limits::k_yaml_expanded_size), limits::k_yaml_depth);
+}
+
+// A first pass that builds nothing. yaml-cpp takes much memory for each value, and after a stray comma it
+// finds empty documents for ever.
+class YamlCounter : public YAML::EventHandler {
+public:
+  struct Refusal : YAML::Exception {
+    using YAML::Exception::Exception;
+  };
+
+  void OnDocumentStart(const YAML::Mark& mark) override {
+    if (std::exchange(m_document_start, mark.pos) == mark.pos) {
+      throw YAML::ParserException(mark, "a comma outside brackets");
+    }
+  }
+  void OnDocumentEnd() override {}
+  void OnNull(const YAML::Mark& mark, YAML::anchor_t /*anchor*/) override { count(mark, 0); }
+  void OnAlias(const YAML::Mark& mark, YAML::anchor_t /*anchor*/) override { count(mark, 0); }
+  void OnScalar(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t /*anchor*/,
+                const std::string& /*value*/) override {
+    count(mark, 0);
+  }
+  void OnSequenceStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t /*anchor*/,
+                       YAML::EmitterStyle::value /*style*/) override {
+    count(mark, 1);
+  }
+  void OnMapStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t /*anchor*/,
+                  YAML::EmitterStyle::value /*style*/) override {
+    count(mark, 1);
+  }
+  void OnSequenceEnd() override { --m_depth; }
+  void OnMapEnd() override { --m_depth; }
+
+private:
+  void count(const YAML::Mark& mark, int deeper) {
+    m_depth += deeper;
+    // Keys are counted here too.
+    if (++m_values > 2 * limits::k_yaml_values || m_depth > limits::k_yaml_depth + 1) {
+      throw Refusal(mark, yaml_limits_passed());
+    }
+  }
+
+  std::size_t m_values = 0;
+  int m_depth = 0;
+  int m_document_start = -1;
+};
+
+std::vector<YAML::Node> load_yaml_documents(const std::string& text) {
+  // yaml-cpp holds every token of a line before it gives the first.
+  const auto is_mark = [](char c) { return c == '[' || c == '{' || c == ',' || c == ':'; };
+  if (std::cmp_greater(std::ranges::count_if(text, is_mark), 3 * limits::k_yaml_values)) {
+    throw YamlCounter::Refusal(YAML::Mark(), yaml_limits_passed());
+  }
+  std::istringstream stream(text);
+  YAML::Parser parser(stream);
+  for (YamlCounter counter; parser.HandleNextDocument(counter);) {
+  }
+  return YAML::LoadAll(text);
+}
+
+// yaml-cpp's own messages, such as "unknown token", do not say what to look for.
+std::string yaml_fault_hint(std::string_view text, int line_index) {
+  const auto lines = split_lines(text);
+  const auto line = std::cmp_less(line_index, lines.size()) && line_index >= 0 ? lines[line_index] : "";
+  const auto quoted = trim(line).empty() ? "" : fmt::format(", at '{}'", trim(line).substr(0, 60));
+  return quoted + (contains(text, "\n\t") ? " (YAML is indented with spaces, not tabs)" : "");
+}
 
 std::optional<bool> parse_yaml_flag(std::string_view text) {
   const auto word = to_lower(text);
@@ -37,10 +107,9 @@ public:
     Yaml value;
     value.m_place = fmt::format("{}:{}{}{}", m_name, line + 1, path.empty() ? "" : ": ", path);
     m_bytes += value.m_place.size() + (node.IsScalar() ? node.Scalar().size() : 0);
-    if (++m_values > k_most_yaml_values || m_bytes > 16 * k_largest_yaml || depth > k_deepest_yaml) {
-      return invalid(
-          "{}:{}: with its aliases expanded, the file passes the limit of {} values, {} or {} levels", m_name,
-          line + 1, k_most_yaml_values, format_size(16 * k_largest_yaml), k_deepest_yaml);
+    if (++m_values > limits::k_yaml_values || m_bytes > limits::k_yaml_expanded_size ||
+        depth > limits::k_yaml_depth) {
+      return invalid("{}:{}: {}", m_name, line + 1, yaml_limits_passed());
     }
     if (node.IsScalar()) {
       value.m_kind = Yaml::Kind::scalar;
@@ -90,12 +159,11 @@ private:
 };
 
 Result<Yaml> Yaml::parse(const std::string& name, const std::string& text) {
+  if (text.size() > limits::k_yaml_size) {
+    return invalid("{}: larger than the limit of {}", name, format_size(limits::k_yaml_size));
+  }
   try {
-    // Text pasted from a browser is indented with no-break spaces, and old Macs end lines with CR alone.
-    const bool is_wide = contains(text, {"\0", 1});
-    const auto spaced = is_wide ? text : replace_all(text, "\xc2\xa0", " ");
-    auto documents =
-        YAML::LoadAll(is_wide || contains(spaced, "\n") ? spaced : replace_all(spaced, "\r", "\n"));
+    auto documents = load_yaml_documents(text);
     while (!documents.empty() && documents.back().IsNull()) {
       documents.pop_back();
     }
@@ -103,15 +171,16 @@ Result<Yaml> Yaml::parse(const std::string& name, const std::string& text) {
       return invalid("{}: {}", name, documents.empty() ? "empty" : "holds several YAML documents; give one");
     }
     return YamlBuilder(name).build(documents.front(), "", documents.front().Mark().line, 0);
+  } catch (const YamlCounter::Refusal& error) {
+    return invalid("{}:{}: {}", name, error.mark.line + 1, error.msg);
   } catch (const YAML::Exception& error) {
-    const bool has_tab = contains(text, "\n\t");
     return invalid("{}:{}: not valid YAML: {}{}", name, error.mark.line + 1, error.msg,
-                   has_tab ? " (YAML is indented with spaces, not tabs)" : "");
+                   yaml_fault_hint(text, error.mark.line));
   }
 }
 
 Result<Yaml> Yaml::load(const std::string& path) {
-  return parse(path == "-" ? "stdin" : path, TRY(read_file(path, k_largest_yaml)));
+  return parse(path == "-" ? "stdin" : path, TRY(read_document_file(path, limits::k_yaml_size)));
 }
 
 Failure Yaml::error(std::string_view message) const {

@@ -1,7 +1,7 @@
 #include "change/journal.hpp"
 
 #include "base/files.hpp"
-#include "base/units.hpp"
+#include "base/limits.hpp"
 #include "change/kind.hpp"
 #include "change/lock.hpp"
 #include "change/names.hpp"
@@ -13,7 +13,6 @@
 namespace gpuvet::change {
 namespace {
 
-constexpr std::size_t k_largest_record = 64 * k_mib;
 constexpr std::array k_standing_names{"unchanged",        "planned",     "refused",        "running",
                                       "unconfirmed",      "pending",     "confirmed",      "rolling-back",
                                       "rollback-pending", "rolled-back", "partly-changed", "abandoned"};
@@ -49,19 +48,6 @@ Record record_from(const Json& json) {
   }
   for (const Json& event : json.at("events")) {
     record.events.push_back({text_in(event, "time"), text_in(event, "who"), text_in(event, "what")});
-  }
-  return record;
-}
-
-Result<Record> parse_record(std::string_view text) {
-  const Json document = TRY(parse_document(text, "change", 1));
-  Record record = TRY(read_fields([&] { return record_from(document); }));
-  for (const Steps* steps : {&record.steps, &record.undo}) {
-    for (const Step& step : *steps) {
-      if (find_step_kind(step.kind) == nullptr) {
-        return invalid("it has a step of the kind '{}'; use a newer gpuvet", step.kind);
-      }
-    }
   }
   return record;
 }
@@ -114,6 +100,19 @@ Json record_json(const Record& record) {
           {"evidence", record.evidence}};
 }
 
+Result<Record> parse_record(std::string_view text) {
+  const Json document = TRY(parse_document(text, "change", 1));
+  Record record = TRY(read_fields([&] { return record_from(document); }));
+  for (const Steps* steps : {&record.steps, &record.undo}) {
+    for (const Step& step : *steps) {
+      if (find_step_kind(step.kind) == nullptr) {
+        return invalid("it has a step of the kind '{}'; use a newer gpuvet", step.kind);
+      }
+    }
+  }
+  return record;
+}
+
 std::string Journal::path_of(int id, std::string_view ending) const {
   return fmt::format("{}/{:06}{}", m_folder, id, ending);
 }
@@ -135,7 +134,7 @@ Result<std::vector<Record>> Journal::read_all() const {
 
 Result<Record> Journal::read(int id) const {
   const auto path = path_of(id, ".json");
-  auto text = read_file(path, k_largest_record);
+  auto text = read_file(path, limits::k_journal_record_size);
   if (text.is(Error::Kind::absent)) {
     return invalid("there is no change {} in {}; `gpuvet history` lists them", id, m_folder);
   }

@@ -63,6 +63,7 @@ struct Record {
 };
 
 Json record_json(const Record& record);
+Result<Record> parse_record(std::string_view text);
 
 // A folder with one file for each change, which is replaced whole and synced at every step.
 class Journal {

@@ -1,15 +1,12 @@
-#include "base/files.hpp"
-#include "base/units.hpp"
+#include "base/clean_text.hpp"
+#include "base/limits.hpp"
 #include "change/kind.hpp"
 #include "change/plan.hpp"
-#include "node/paste/clean_text.hpp"
 
 #include <algorithm>
 
 namespace gpuvet::change {
 namespace {
-
-constexpr std::size_t k_largest_request = 16 * k_mib;
 
 Result<Request> read_saved_plan(const Json& document, const std::string& name) {
   if (!document.contains("desired") || document.at("desired").is_null()) {
@@ -73,12 +70,7 @@ Json desired_json(const Desired& desired) {
 
 Result<Request> read_request(const std::string& path, PlanOptions options) {
   const std::string name = path == "-" ? "stdin" : path;
-  auto text = TRY(read_file(path, k_largest_request));
-  if (text.starts_with("\xef\xbb\xbf")) {
-    text.erase(0, 3);
-  } else if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
-    text = TRY(clean_text(std::move(text)).within(name));
-  }
+  auto text = TRY(read_document_file(path, limits::k_saved_plan_size));
   if (trim(text).starts_with('{') && contains(text, "\"schema\"")) {
     return read_document(text, name, options).within(name);
   }

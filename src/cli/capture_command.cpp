@@ -1,5 +1,6 @@
 #include "base/files.hpp"
 #include "base/json.hpp"
+#include "base/limits.hpp"
 #include "cli/console.hpp"
 #include "cli/evidence_commands.hpp"
 #include "cli/source.hpp"
@@ -39,7 +40,7 @@ Result<> read_capture_options(const Arguments& arguments, Profile& profile) {
 
 // The earlier profile may hold waivers and edits that exist nowhere else.
 Result<> save_profile(const std::string& path, const std::string& text) {
-  if (const auto earlier = is_regular_file(path) ? read_file(path, 4 * k_mib) : std::string();
+  if (const auto earlier = is_regular_file(path) ? read_file(path, limits::k_yaml_size) : std::string();
       earlier && !earlier->empty() && *earlier != text) {
     TRY(write_file(path + ".previous", *earlier, 0644));
     tell(fmt::format("the earlier profile is kept as {}.previous", path));
@@ -62,6 +63,11 @@ Result<Exit> run_capture(const Arguments& arguments) {
   }
   if (node.inventory != Inventory::complete) {
     tell("no profile was written, because the input lists only some of the devices");
+    return Exit::undecided;
+  }
+  if (!node.inventory_confirmed) {
+    tell("no profile was written, because nothing shows that the listing is whole; add `lspci -tv` or "
+         "`sudo dmesg`");
     return Exit::undecided;
   }
   if (verdict.status() == Status::unknown) {

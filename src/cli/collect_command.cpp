@@ -1,5 +1,6 @@
 #include "base/files.hpp"
 #include "base/json.hpp"
+#include "base/limits.hpp"
 #include "cli/active_gate.hpp"
 #include "cli/console.hpp"
 #include "cli/evidence_commands.hpp"
@@ -16,11 +17,9 @@
 namespace gpuvet::cli {
 namespace {
 
-constexpr std::size_t k_largest_attachment = 256 * k_mib;
-
 Result<std::map<std::string, std::string>> read_attachments(const Arguments& arguments) {
   std::map<std::string, std::string> attachments;
-  std::size_t room = k_largest_attachment;
+  std::size_t room = limits::k_attachments_size;
   for (const auto& path : arguments.all("--attach")) {
     const auto name = path == "-" ? "stdin" : replace_all(printable(base_name(path)), "\\", "_");
     const auto [entry, is_new] = attachments.emplace(name, TRY(read_file(path, room).within("--attach")));

@@ -1,6 +1,8 @@
 #include "cli/probe_options.hpp"
 
+#include "base/clean_text.hpp"
 #include "base/files.hpp"
+#include "base/limits.hpp"
 #include "base/text.hpp"
 #include "node/probe/run_json.hpp"
 
@@ -10,7 +12,6 @@ namespace gpuvet::cli {
 namespace {
 
 constexpr Duration k_probe_timeout = std::chrono::seconds(60);
-constexpr std::size_t k_largest_probe_run = 256 * k_mib;
 
 std::string option_for_field(std::string_view name) {
   return "--" + replace_all(name, "_", "-");
@@ -116,7 +117,8 @@ Result<probe::Endpoint> read_probe_endpoint(const Arguments& arguments) {
   // Not OPENAI_API_KEY: that one is often set, and meant for another server.
   const char* variable = std::getenv("GPUVET_API_KEY");
   if (const auto file = arguments.text("--api-key-file"); arguments.has("--api-key-file")) {
-    endpoint.api_key = TRY(probe::parse_api_key(TRY(read_file(file, 16 * k_kib))).within(file));
+    const auto key = TRY(clean_text(TRY(read_file(file, 16 * k_kib))).within(file));
+    endpoint.api_key = TRY(probe::parse_api_key(key).within(file));
   } else if (variable != nullptr && *variable != '\0') {
     endpoint.api_key = TRY(probe::parse_api_key(variable).within("GPUVET_API_KEY"));
   }
@@ -132,7 +134,7 @@ Result<probe::Endpoint> read_probe_endpoint(const Arguments& arguments) {
 } // namespace
 
 Result<probe::Run> load_probe_run(const std::string& path) {
-  return probe::parse_run(TRY(read_file(path, k_largest_probe_run))).within(path);
+  return probe::parse_run(TRY(read_document_file(path, limits::k_probe_run_size))).within(path);
 }
 
 Result<application::Standard> load_probe_standard(const Arguments& arguments) {

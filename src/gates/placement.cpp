@@ -114,6 +114,28 @@ std::vector<std::optional<std::size_t>> match_devices(const std::vector<Placemen
   return matcher.matches();
 }
 
+bool would_list(const Node& node, const Placement& device) {
+  if (node.inventory != Inventory::complete || node.inventory_confirmed) {
+    return node.inventory == Inventory::complete;
+  }
+  // lspci lists in address order, so follow the device's way down for as long as the listing reaches.
+  const pci::Address last = node.tree.functions.rbegin()->first;
+  Scanner scanner(device.position);
+  for (auto bus = pci::scan_bus(scanner); bus && scanner.skip("/");) {
+    const auto address = pci::scan_slot(scanner, *bus);
+    if (!address || *address > last) {
+      return false;
+    }
+    const pci::Function* hop = node.tree.find(*address);
+    if (hop == nullptr || scanner.done() ||
+        (hop->faces_down() && hop->link && hop->link->generation != 0 && hop->link->width == 0)) {
+      return true;
+    }
+    bus = hop->bridge ? std::optional(pci::Bus{bus->domain, hop->bridge->secondary}) : std::nullopt;
+  }
+  return device.address && *device.address <= last;
+}
+
 std::string describe(const Placement& placement) {
   const auto where = placement.address ? placement.address->str() : placement.position;
   return fmt::format("{} {}{}{}", placement.role == pci::Role::other ? "device" : to_string(placement.role),

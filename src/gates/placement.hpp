@@ -25,6 +25,9 @@ bool is_tracked(pci::Role role);
 std::vector<std::optional<std::size_t>> match_devices(const std::vector<Placement>& before,
                                                       const std::vector<Placement>& after);
 
+// Whether the node would show the device if it had it. A listing may have been cut after any function.
+bool would_list(const Node& node, const Placement& device);
+
 // "nic 15b3:1021 at 0000:07:00.0 (slot 5)"
 std::string describe(const Placement& placement);
 

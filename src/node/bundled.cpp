@@ -1,5 +1,6 @@
 #include "node/bundled.hpp"
 
+#include "base/clean_text.hpp"
 #include "base/dates.hpp"
 #include "base/json.hpp"
 #include "base/version.hpp"
@@ -31,7 +32,7 @@ Node decode_bundle(Bundle bundle) {
   node.simulated = bundle.simulated;
   node.redacted = bundle.redacted;
   for (const auto& [name, content] : bundle.attachments) {
-    read_redfish_settings(content, node);
+    read_redfish_settings(clean_text(content).value_or(""), node);
   }
   return node;
 }
@@ -47,7 +48,8 @@ void decode_firmware_settings(const Evidence& evidence, Node& node) {
 }
 
 bool read_redfish_settings(std::string_view text, Node& node) {
-  const auto document = contains(text, "\"Attributes\"") ? parse_json(text).value_or(Json()) : Json();
+  const auto json = contains(text, "\"Attributes\"") ? clean_document(std::string(text)).value_or("") : "";
+  const auto document = json.empty() ? Json() : parse_json(json).value_or(Json());
   const auto attributes = document.find("Attributes");
   if (attributes == document.end() || !attributes->is_object()) {
     return false;

@@ -1,4 +1,6 @@
+#include "base/limits.hpp"
 #include "node/decode.hpp"
+#include "node/device_limits.hpp"
 #include "node/driver/decode_driver.hpp"
 #include "node/missing_bars.hpp"
 #include "node/selector.hpp"
@@ -50,6 +52,9 @@ void add_devices_named_in_events(Node& node) {
     fill(gpu.class_code, std::optional(class_display));
   };
   for (const LogEvent& event : node.log->events) {
+    if (node.tree.functions.size() > limits::k_functions) {
+      return; // The input is refused afterwards.
+    }
     if (event.device) {
       node.tree.ensure(*event.device);
     }
@@ -232,6 +237,7 @@ Result<> add_named_gpus(Node& node, const std::vector<std::string>& selectors) {
     }
   }
   if (!node.named_gpus.empty()) {
+    TRY(check_device_counts(node).within("--gpu"));
     number_gpus(node.tree);
     add_missing_bars(node);
   }

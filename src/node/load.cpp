@@ -1,12 +1,15 @@
 #include "node/load.hpp"
 
+#include "base/clean_text.hpp"
 #include "base/files.hpp"
 #include "base/gzip.hpp"
+#include "base/limits.hpp"
+#include "evidence/paths.hpp"
 #include "node/active/input.hpp"
 #include "node/active/stored.hpp"
 #include "node/bundled.hpp"
 #include "node/decode.hpp"
-#include "node/paste/clean_text.hpp"
+#include "node/device_limits.hpp"
 #include "node/paste/paste_reader.hpp"
 
 #include <sys/stat.h>
@@ -14,25 +17,49 @@
 namespace gpuvet {
 namespace {
 
-constexpr std::size_t k_largest_input = 512 * k_mib;
-constexpr int k_deepest_folder = 16;
 constexpr std::string_view k_known_forms =
     "a bundle, lspci or nvidia-smi output, a kernel log, nvidia-bug-report.log or the results of a GPU test";
 
+Result<> check_line_limits(std::string_view text) {
+  for (std::size_t number = 1; !text.empty(); ++number) {
+    const auto length = std::min(text.find('\n'), text.size());
+    if (length > limits::k_line_length) {
+      return invalid("line {}: longer than the limit of {}", number, format_size(limits::k_line_length));
+    }
+    if (number > limits::k_lines) {
+      return invalid("longer than the limit of {} lines", limits::k_lines);
+    }
+    text.remove_prefix(std::min(length + 1, text.size()));
+  }
+  return {};
+}
+
+Result<> check_bundle_limits(const Bundle& bundle) {
+  for (const auto& [path, reading] : bundle.evidence.entries()) {
+    if (reading) {
+      TRY(check_line_limits(*reading).within(path));
+    }
+  }
+  return check_function_count(bundle.evidence.list(paths::k_pci_devices).size());
+}
+
 // The plain files below `folder`, within one limit for them all. Links are not followed.
 Result<> read_folder(const std::string& folder, int depth, std::size_t& room, Archive& files) {
+  if (depth > limits::k_folder_depth) {
+    return invalid("{}: nested deeper than the limit of {} folders", folder, limits::k_folder_depth);
+  }
   for (const auto& name : TRY(list_folder(folder))) {
     const auto path = fmt::format("{}/{}", folder, name);
     struct stat status{};
     if (::lstat(path.c_str(), &status) != 0 || name == ".git") {
       continue;
     }
-    if (S_ISDIR(status.st_mode) && depth < k_deepest_folder) {
+    if (S_ISDIR(status.st_mode)) {
       TRY(read_folder(path, depth + 1, room, files));
     } else if (S_ISREG(status.st_mode)) {
       if (std::cmp_greater(status.st_size, room)) {
         return invalid("{}: the files in its folder pass the limit of {}; name the ones to read", path,
-                       format_size(k_largest_input));
+                       format_size(limits::k_input_size));
       }
       room -= (files[path] = TRY(read_file(path, room))).size();
     }
@@ -47,11 +74,16 @@ public:
     const std::string name = path == "-" ? "stdin" : path;
     if (path != "-" && is_folder(path)) {
       Archive files;
-      std::size_t room = k_largest_input;
-      TRY(read_folder(path, 1, room, files));
+      TRY(read_folder(path, 1, m_stored_room, files));
       return read_collection(name, files).within(name);
     }
-    if (!TRY(read_bytes(name, TRY(read_file(path, k_largest_input)), true).within(name))) {
+    auto bytes = TRY(read_file(path, limits::k_input_size));
+    TRY(take_room(m_stored_room, bytes.size()).within(name));
+    return read_named(name, std::move(bytes));
+  }
+
+  Result<> read_named(const std::string& name, std::string bytes) {
+    if (!TRY(read_bytes(name, std::move(bytes), true).within(name))) {
       return invalid("{}: not recognised as {}", name, k_known_forms);
     }
     return {};
@@ -65,18 +97,43 @@ public:
     for (const Bundle& bundle : m_bundles) {
       TRY(m_results.read_attachments(bundle.attachments));
     }
-    Node node = m_bundles.empty() ? std::move(m_texts).finish() : decode_bundle(std::move(m_bundles.front()));
+    Node node =
+        m_bundles.empty() ? TRY(std::move(m_texts).finish()) : decode_bundle(std::move(m_bundles.front()));
+    TRY(check_device_counts(node));
     node.firmware_settings.merge(m_settings.firmware_settings);
     TRY(std::move(m_results).add_to(node));
     return node;
   }
 
 private:
+  static Result<> take_room(std::size_t& room, std::size_t size) {
+    if (size > room) {
+      return invalid("the inputs together pass the limit of {}", format_size(limits::k_input_size));
+    }
+    room -= size;
+    return {};
+  }
+
+  // A download can pack a gzip file again. True when the data stops early.
+  Result<bool> unpack(std::string& bytes) {
+    bool cut = false;
+    for (int layers = 1; is_gzip(bytes); ++layers) {
+      if (layers > limits::k_gzip_layers) {
+        return invalid("packed more often than the limit of {} times", limits::k_gzip_layers);
+      }
+      auto unpacked = TRY(gunzip(bytes, limits::k_input_size));
+      TRY(take_room(m_unpacked_room, unpacked.bytes.size()));
+      cut = cut || unpacked.cut;
+      bytes = std::move(unpacked.bytes);
+    }
+    return cut;
+  }
+
   // A folder or an archive may hold other things too, so it is an error only when nothing in it is usable.
   Result<> read_collection(const std::string& name, Archive& files) {
     if (holds_bundle(files)) {
       m_bundles.push_back(TRY(open_bundle(files)));
-      return {};
+      return check_bundle_limits(m_bundles.back());
     }
     bool used = false;
     for (auto& [path, bytes] : files) {
@@ -90,12 +147,7 @@ private:
   }
 
   Result<bool> read_bytes(const std::string& name, std::string bytes, bool was_named) {
-    bool cut = false;
-    if (is_gzip(bytes)) {
-      auto unpacked = TRY(gunzip(bytes, k_largest_input));
-      cut = unpacked.cut;
-      bytes = std::move(unpacked.bytes);
-    }
+    const bool cut = TRY(unpack(bytes));
     if (cut && (bytes.size() < 512 || is_tar(bytes))) {
       return invalid("damaged: the gzip data stops early");
     }
@@ -111,13 +163,14 @@ private:
     if (!text) {
       return was_named ? Result<bool>(Failure(text.error())) : false;
     }
-    if (text->starts_with('{') && read_redfish_settings(*text, m_settings)) {
+    if (read_redfish_settings(*text, m_settings)) {
       return true;
     }
+    if (active::is_stored(*text)) {
+      return m_results.read(*text);
+    }
+    TRY(check_line_limits(*text));
     const bool has_results = TRY(m_results.read(*text));
-    if (has_results && active::is_stored(*text)) {
-      return true;
-    }
     const bool recognised = TRY(m_texts.read(name, std::move(*text)));
     if (recognised && cut) {
       m_texts.add_gap({"the end of " + name, {Error::Kind::absent, "the gzip data stops early"}});
@@ -130,6 +183,8 @@ private:
   active::ResultsReader m_results;
   std::vector<Bundle> m_bundles;
   Node m_settings;
+  std::size_t m_stored_room = limits::k_input_size;
+  std::size_t m_unpacked_room = limits::k_input_size;
   bool m_has_text = false;
 };
 
@@ -146,6 +201,12 @@ Result<Node> load_files(const std::vector<std::string>& paths) {
   for (const auto& path : paths) {
     TRY(reader.read_path(path));
   }
+  return std::move(reader).finish();
+}
+
+Result<Node> load_bytes(const std::string& name, std::string bytes) {
+  InputReader reader;
+  TRY(reader.read_named(name, std::move(bytes)));
   return std::move(reader).finish();
 }
 

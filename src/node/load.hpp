@@ -13,5 +13,7 @@ Result<Node> load_machine(const Root& root, const CollectOptions& options);
 
 // Reads a bundle, or files, folders, archives and stdin ("-") as the output of one machine. Writes nothing.
 Result<Node> load_files(const std::vector<std::string>& paths);
+// The same for one input that is in memory.
+Result<Node> load_bytes(const std::string& name, std::string bytes);
 
 } // namespace gpuvet

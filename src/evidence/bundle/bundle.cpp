@@ -152,6 +152,12 @@ Result<Bundle> open_bundle(const Archive& files) {
   if (manifest_file == files.end()) {
     return invalid("not a gpuvet bundle: it has no {}", k_manifest);
   }
+  for (const auto& [name, content] : files) {
+    if (base_name(name) == k_manifest && contains(content, "gpuvet.bundle/") &&
+        name != manifest_file->first && !name.starts_with(*top + std::string(k_attachment_folder))) {
+      return invalid("holds several bundles; name one, or give them all to `gpuvet fleet`");
+    }
+  }
   // The version comes first: a newer bundle may be checked in another way.
   const Json manifest =
       TRY(parse_document(manifest_file->second, "bundle", k_bundle_version).within(k_manifest));

@@ -129,7 +129,7 @@ public:
 
 private:
   void note_single(Kind kind, const Placement& device, const Node& other_side) {
-    if (other_side.inventory != Inventory::complete) {
+    if (!would_list(other_side, device)) {
       m_diff.not_compared.insert("the list of devices");
       return;
     }

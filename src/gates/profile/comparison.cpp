@@ -134,16 +134,16 @@ private:
 
   void compare_devices() {
     const auto matches = match_profile(m_profile, m_node);
-    const bool whole = m_node.inventory == Inventory::complete;
     for (std::size_t i = 0; i < matches.size(); ++i) {
       const Placement& wanted = (*m_profile.devices)[i].placement;
       if (matches[i] != nullptr) {
         compare_device((*m_profile.devices)[i], *matches[i]);
       } else {
+        const bool whole = would_list(m_node, wanted);
         add_device_finding(
             "device-missing", whole ? Severity::fail : Severity::unknown, wanted,
             fmt::format("The {} {}.", describe(wanted),
-                        whole ? "is missing" : "is not in the input, which lists only some devices"),
+                        whole ? "is missing" : "is not in the input, which may list only some devices"),
             place_of(wanted), "not on the bus",
             "If a firmware setting was just changed, undo it: Above 4G Decoding, Resizable BAR and "
             "bifurcation can each cost a device. Otherwise reseat it.");

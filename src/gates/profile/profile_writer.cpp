@@ -84,7 +84,7 @@ std::string profile_yaml(const Profile& profile, const std::string& mig_section,
   const Date review = profile.review_by.value_or(today());
   std::string text = fmt::format(
       "# A gpuvet hardware profile, for `gpuvet check --profile`. Whatever you delete is not checked.\n"
-      "version: 1\nname: {}\nrevision: {}  # of the hardware\nreview_by: {}\n"
+      "name: {}\nrevision: {}  # of the hardware\nreview_by: {}\n"
       "pinned: {}  # true: tied to one node's serials, UUIDs and addresses\n\nowners:  # who to call when a "
       "gate fails\n",
       yaml_string(profile.name), yaml_string(profile.revision), format_date(review), profile.pinned);
@@ -112,7 +112,9 @@ std::string profile_yaml(const Profile& profile, const std::string& mig_section,
     }
     text += fmt::format("  - [{}]\n", join(names, ", "));
   }
-  return text + (mig_section.empty() ? "" : "\n") + mig_section + waivers_yaml(warnings, review);
+  text += (mig_section.empty() ? "" : "\n") + mig_section;
+  return text + "\nversion: 1  # below all that is checked, so that a copy that was cut short is refused\n" +
+         waivers_yaml(warnings, review);
 }
 
 } // namespace gpuvet

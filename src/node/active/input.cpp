@@ -1,5 +1,6 @@
 #include "node/active/input.hpp"
 
+#include "base/clean_text.hpp"
 #include "node/active/benchmark_text.hpp"
 #include "node/active/routes.hpp"
 #include "node/active/stored.hpp"
@@ -9,7 +10,8 @@
 namespace gpuvet::active {
 
 Result<bool> ResultsReader::read(std::string_view text) {
-  auto results = is_stored(text) ? std::optional(TRY(restore(text))) : read_benchmarks(text);
+  auto results = is_stored(text) ? std::optional(TRY(restore(TRY(clean_document(std::string(text))))))
+                                 : read_benchmarks(text);
   if (results) {
     m_found.push_back(std::move(*results));
   }
@@ -18,7 +20,9 @@ Result<bool> ResultsReader::read(std::string_view text) {
 
 Result<> ResultsReader::read_attachments(const std::map<std::string, std::string>& attachments) {
   for (const auto& [name, content] : attachments) {
-    TRY(read(content).within(name));
+    if (const auto text = clean_text(content)) {
+      TRY(read(*text).within(name));
+    }
   }
   return {};
 }

@@ -288,8 +288,7 @@ std::string store(const Results& results) {
 
 bool is_stored(std::string_view text) {
   // A report of `check` holds such a document too, beside gates that it does not cover.
-  return trim(text).starts_with('{') && contains(text, "\"gpuvet.measurements") &&
-         !contains(text, "\"gpuvet.report");
+  return contains(text, "\"gpuvet.measurements") && !contains(text, "\"gpuvet.report");
 }
 
 Result<Results> restore(std::string_view text) {

@@ -1,5 +1,6 @@
 #include "node/log/kernel_log.hpp"
 
+#include "base/limits.hpp"
 #include "node/log/enumeration.hpp"
 #include "node/log/events.hpp"
 
@@ -60,7 +61,8 @@ std::vector<const LogEvent*> KernelLog::of_kind(LogEvent::Kind kind) const {
 KernelLog decode_kernel_log(const std::vector<std::string_view>& messages) {
   KernelLog log;
   Enumeration enumeration(log);
-  for (std::size_t i = 0; i < messages.size(); ++i) {
+  // Input with more functions is refused afterwards.
+  for (std::size_t i = 0; i < messages.size() && log.devices.functions.size() <= limits::k_functions; ++i) {
     const auto message = messages[i];
     if (message.starts_with("pci_bus ")) {
       enumeration.read_bus_message(message);

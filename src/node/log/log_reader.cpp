@@ -65,7 +65,7 @@ bool is_bare_message(std::string_view line) {
 } // namespace
 
 void LogReader::add(std::string_view message) {
-  message = trim(message);
+  m_latest.message = message = trim(message);
   if (message.starts_with("Linux version ")) {
     m_sections.back().clear();
   }
@@ -106,6 +106,9 @@ bool LogReader::read_syslog_line(std::string_view line) {
       std::ranges::any_of(words, [](std::string_view word) { return word.ends_with(':'); })) {
     return false;
   }
+  if (words.size() > 1 && !contains_any(words.back(), {":", "]"}) && !is_digit(words.back().front())) {
+    m_latest.host = words.back();
+  }
   Scanner scanner(line.substr(at));
   scanner.skip(" kernel: ");
   const auto text = scanner.rest();
@@ -122,6 +125,7 @@ bool LogReader::read_syslog_line(std::string_view line) {
 }
 
 bool LogReader::read(std::string_view line) {
+  m_latest = {};
   if (line.starts_with("-- Boot ") || line.starts_with("-- Reboot --")) {
     m_sections.back().clear();
     return true;

@@ -1,16 +1,40 @@
 #include "node/paste/lspci_reader.hpp"
 
+#include "base/units.hpp"
+#include "node/device_limits.hpp"
 #include "node/paste/lspci_names.hpp"
 #include "pci/roles.hpp"
 
 #include <algorithm>
 
 namespace gpuvet {
+namespace {
+
+// A link's speed is left out, since it drops when the device is idle.
+void compare_listings(const pci::Function& earlier, const pci::Function& later, OneMachine& one_machine) {
+  const auto compare = [&](std::string_view what, auto value_of) {
+    one_machine.compare(fmt::format("{} of {}", what, later.address), value_of(earlier), value_of(later));
+  };
+  compare("the serial number", [](const pci::Function& seen) { return seen.serial; });
+  compare("the ACS control", [](const pci::Function& seen) { return seen.acs ? seen.acs->str() : ""; });
+  compare("the link width", [](const pci::Function& seen) {
+    return seen.link && seen.link->width != 0 ? fmt::format("x{}", seen.link->width) : "";
+  });
+  for (const pci::Bar& bar : later.bars) {
+    compare(fmt::format("BAR {}", bar.index), [&](const pci::Function& seen) {
+      const pci::Bar* own = seen.bar(bar.index);
+      return own == nullptr ? "" : !own->start ? "unassigned" : own->size ? format_size(*own->size) : "";
+    });
+  }
+}
+
+} // namespace
 
 // "0d:00.0"; with -PP, "00:02.0/0b:00.0/0d:00.0"; with -P, "00:02.0/00.0/00.0".
 Result<std::optional<pci::Address>> LspciReader::read_path(Scanner& scanner) {
   auto address = pci::scan_address(scanner);
   for (bool is_top = true; address && scanner.skip("/"); is_top = false) {
+    TRY(check_function_count(m_node.tree.functions.size()));
     pci::Function& bridge = m_node.tree.ensure(*address);
     bridge.on_root_bus = is_top;
     bridge.class_code = bridge.class_code.value_or(pci::k_class_pci_bridge);
@@ -45,9 +69,13 @@ Result<bool> LspciReader::read_header(std::string_view line) {
     return false;
   }
   pci::Function& function = m_node.tree.ensure(*address);
+  if (m_closed.contains(*address)) {
+    m_earlier = function;
+  }
   TRY(read_lspci_description(*description, function));
   function.class_code = read_lspci_class(before(text, ": "));
   function.lost = contains(text, "(rev ff)");
+  m_one_machine.note_listed(function);
   m_block.emplace(function);
   return true;
 }
@@ -65,6 +93,7 @@ bool LspciReader::continues_block(std::string_view raw, std::string_view line, b
 }
 
 Result<bool> LspciReader::read(std::string_view raw, std::string_view line) {
+  TRY(check_function_count(m_node.tree.functions.size()));
   const bool after_blank = std::exchange(m_after_blank, false);
   if (const auto address = std::exchange(m_bare_address, {}); address && line.starts_with("00: ")) {
     m_block.emplace(m_node.tree.ensure(*address));
@@ -92,6 +121,10 @@ Result<bool> LspciReader::read(std::string_view raw, std::string_view line) {
 void LspciReader::close_block(bool terminated) {
   if (m_block) {
     m_block->finish(terminated);
+    if (m_earlier && !m_earlier->lost && !m_block->function().lost) {
+      compare_listings(*m_earlier, m_block->function(), m_one_machine);
+    }
+    m_earlier.reset();
     m_names_drivers = m_names_drivers || m_block->names_drivers();
     if (m_block->names_drivers() || (terminated && m_block->verbose())) {
       m_closed.insert(m_block->function().address);

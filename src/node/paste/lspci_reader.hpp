@@ -3,6 +3,7 @@
 #include "node/node.hpp"
 #include "node/paste/lspci_block.hpp"
 #include "node/paste/lspci_tree.hpp"
+#include "node/paste/one_machine.hpp"
 
 #include <set>
 
@@ -11,7 +12,8 @@ namespace gpuvet {
 // Reads lspci's output in any of its forms. Several listings of one machine add to each other.
 class LspciReader {
 public:
-  explicit LspciReader(Node& node) : m_node(node), m_tree_reader(node.tree) {}
+  LspciReader(Node& node, OneMachine& one_machine)
+      : m_node(node), m_one_machine(one_machine), m_tree_reader(node.tree) {}
 
   // `line` is `raw` without its indentation. False when it is not from lspci.
   Result<bool> read(std::string_view raw, std::string_view line);
@@ -41,8 +43,10 @@ private:
   std::optional<pci::Address> bridge_to_unlisted_device() const;
 
   Node& m_node;
+  OneMachine& m_one_machine;
   LspciTreeReader m_tree_reader;
   std::optional<LspciBlock> m_block;
+  std::optional<pci::Function> m_earlier; // what an earlier listing said of the open block's function
   std::optional<Layout> m_layout;
   std::optional<pci::Address> m_bare_address; // names the hex rows that may follow
   std::set<pci::Address> m_closed;

@@ -1,5 +1,6 @@
 #include "node/paste/lspci_tree.hpp"
 
+#include "node/device_limits.hpp"
 #include "node/paste/lspci_names.hpp"
 
 namespace gpuvet {
@@ -64,6 +65,7 @@ Result<bool> LspciTreeReader::read(std::string_view line) {
   bool is_last = !has_open_branch && !contains(first_branch, "+");
   bool found = false;
   while (true) {
+    TRY(check_function_count(m_tree.functions.size()));
     const std::size_t start = column();
     if (const auto bus = scan_bracketed_bus(scanner)) {
       m_columns.erase(m_columns.lower_bound(start), m_columns.end());

@@ -1,5 +1,6 @@
 #include "node/paste/paste_reader.hpp"
 
+#include "base/clean_text.hpp"
 #include "node/decode.hpp"
 #include "node/driver/decode_driver.hpp"
 
@@ -9,36 +10,23 @@
 namespace gpuvet {
 namespace {
 
-// Mail and Markdown quote with "> ".
-std::string_view unquote(std::string_view line) {
-  while (line.starts_with('>') && (line.size() == 1 || is_blank(line[1]) || line[1] == '>')) {
-    line.remove_prefix(line.starts_with("> ") ? 2 : 1);
-  }
-  return line;
-}
-
-// What follows a prompt such as "$ ", "# ", "user@host:~$ " or "[root@host ~]# ".
-std::optional<std::string_view> command_in(std::string_view line) {
-  constexpr std::size_t longest_prompt = 120;
-  if (line.starts_with("$ ") || line.starts_with("# ")) {
-    return command_in(line.substr(2)).value_or(line.substr(2));
-  }
-  const auto head = line.substr(0, longest_prompt);
-  const auto at = head.find('@');
-  if (at == std::string_view::npos ||
-      contains(trim(after(head.substr(0, at), ") ").value_or(head.substr(0, at))), " ")) {
-    return std::nullopt;
-  }
-  const auto end = std::min({head.find("$ ", at), head.find("# ", at), head.find("% ", at)});
-  return end == std::string_view::npos ? std::nullopt : std::optional(line.substr(end + 2));
-}
-
 bool names_earlier_boot(std::string_view command) {
   const auto counts_back = [&](std::string_view option) { return decimal_after(command, option) > 0U; };
+  const auto is_rotated = [&](std::string_view name) { return decimal_after(command, name).has_value(); };
   return (contains(command, "journalctl") &&
           std::ranges::any_of(std::array{"b -", "b-", "--boot=-", "--boot -"}, counts_back)) ||
-         contains_any(command,
-                      {"kern.log.", "syslog.", "messages-", "messages.", "/dmesg."}); // rotated files
+         std::ranges::any_of(std::array{"kern.log.", "syslog.", "messages-", "messages.", "/dmesg."},
+                             is_rotated);
+}
+
+// The host in the prompt of a command that reads that very machine. nvidia-smi often runs in a container.
+std::string_view host_in_prompt(std::string_view line, std::string_view command) {
+  Scanner words(command);
+  words.skip("sudo ");
+  const auto program = words.word();
+  const bool reads_it = (program == "lspci" && !contains(command, "-F")) || program == "dmesg";
+  Scanner scanner(after(line.substr(0, line.size() - command.size()), "@").value_or(""));
+  return reads_it ? scanner.take_while([](char c) { return !contains(": ]$#%", {&c, 1}); }) : "";
 }
 
 bool is_machine_file(std::string_view path) {
@@ -63,6 +51,9 @@ bool is_iomem_line(std::string_view line) {
 
 void PasteReader::start_section(Section section, std::string path) {
   if (m_section == Section::file && !trim(m_content).empty()) {
+    if (m_path == "/proc/cmdline") {
+      m_one_machine.note(m_path, before(m_content, "\n"));
+    }
     m_files.put(std::move(m_path), std::move(m_content));
     m_recognised = true;
   }
@@ -70,6 +61,7 @@ void PasteReader::start_section(Section section, std::string path) {
   m_section = section;
   m_path = std::move(path);
   m_lspci.end_block();
+  m_one_machine.end_log();
   m_log.next_section();
   m_smi.start_command({});
 }
@@ -77,6 +69,11 @@ void PasteReader::start_section(Section section, std::string path) {
 // A bug report also quotes log files and earlier boots, whose errors are history.
 bool PasteReader::read_bug_report_title(std::string_view line) {
   const bool is_first = std::exchange(m_expects_title, false);
+  if (m_in_report_header && line.starts_with("Date: ")) {
+    m_one_machine.note("the bug report's date", line.substr(6));
+  } else if (m_in_report_header && line.starts_with("uname: Linux ")) {
+    m_one_machine.note_host(Scanner(line.substr(13)).word());
+  }
   if (line.starts_with("*** ls: ")) {
     return true;
   }
@@ -106,12 +103,15 @@ bool PasteReader::read_bug_report_title(std::string_view line) {
 bool PasteReader::read_boundary(std::string_view line) {
   if (line.starts_with("____________________") || line.starts_with("```") || line.starts_with("~~~")) {
     start_section(Section::mixed);
-    m_in_log_scan = false;
+    m_in_log_scan = m_in_report_header = false;
+    m_one_machine.set_watching(!m_in_bug_report);
     m_expects_title = true;
     return true;
   }
   if (line.starts_with("Start of NVIDIA bug report") || line.starts_with("End of NVIDIA bug report")) {
-    m_in_bug_report = line.starts_with("Start");
+    start_section(Section::mixed);
+    m_in_bug_report = m_in_report_header = line.starts_with("Start");
+    m_one_machine.set_watching(true);
     return true;
   }
   if (m_in_bug_report || line.starts_with("*** ") || line.starts_with("Scanning kernel log") ||
@@ -126,15 +126,24 @@ bool PasteReader::read_boundary(std::string_view line) {
     start_section(Section::file, std::string(*path));
   } else {
     start_section(names_earlier_boot(*command) ? Section::earlier_boot : Section::mixed);
+    m_one_machine.note_host(host_in_prompt(line, *command));
     m_smi.start_command(contains(*command, "nvidia-smi") ? *command : "");
   }
   return true;
 }
 
+bool PasteReader::read_log_line(std::string_view line) {
+  const bool is_log = m_log.read(line);
+  if (is_log) {
+    m_one_machine.note_log_line(m_log.latest().host, m_log.latest().message);
+  }
+  return is_log;
+}
+
 Result<> PasteReader::read_content(std::string_view raw, std::string_view line) {
   // A line with no label belongs to the lspci block above it, so the surer forms are tried first.
   const bool may_be_stamped = line.front() == '[' || line.front() == '<';
-  if ((may_be_stamped && m_log.read(line)) || TRY(m_lspci.read(raw, line)) || m_log.read(line) ||
+  if ((may_be_stamped && read_log_line(line)) || TRY(m_lspci.read(raw, line)) || read_log_line(line) ||
       (!is_iomem_line(line) && TRY(m_smi.read(raw, line)))) {
     m_recognised = true;
   } else if (is_iomem_line(line)) {
@@ -148,6 +157,7 @@ Result<> PasteReader::read_content(std::string_view raw, std::string_view line) 
 }
 
 Result<> PasteReader::read_line(std::string_view raw) {
+  raw = trim(raw).starts_with("> ") ? raw.substr(raw.find('>')) : raw;
   raw = unquote(raw);
   const auto line = trim(raw);
   if (line.empty()) {
@@ -169,7 +179,7 @@ Result<> PasteReader::read_line(std::string_view raw) {
 }
 
 Result<bool> PasteReader::read(const std::string& name, std::string text) {
-  m_recognised = m_in_bug_report = m_in_log_scan = false;
+  m_recognised = m_in_bug_report = m_in_report_header = m_in_log_scan = false;
   std::string_view rest = m_texts.emplace_back(std::move(text));
   for (std::size_t number = 1; !rest.empty(); ++number) {
     const auto end = rest.find('\n');
@@ -177,11 +187,17 @@ Result<bool> PasteReader::read(const std::string& name, std::string text) {
     if (end == std::string_view::npos && m_lspci.is_risky_last_line(trim(line))) {
       break;
     }
-    if (auto outcome = read_line(line); !outcome) {
-      return Failure(outcome.error().within(fmt::format("line {}", number)));
+    if (end == std::string_view::npos) {
+      m_one_machine.set_watching(false);
+    }
+    const auto outcome = read_line(line);
+    if (!outcome || m_one_machine.contradiction()) {
+      return Failure((outcome ? *m_one_machine.contradiction() : outcome.error())
+                         .within(fmt::format("line {}", number)));
     }
     rest.remove_prefix(std::min(rest.size(), line.size() + 1));
   }
+  m_one_machine.set_watching(!m_in_bug_report);
   const bool smi_cut = m_smi.end_text();
   if (m_lspci.end_text() || smi_cut) {
     add_gap({"the end of " + name, {Error::Kind::absent, "the text stops in the middle of a device"}});
@@ -189,10 +205,15 @@ Result<bool> PasteReader::read(const std::string& name, std::string text) {
     add_gap({"the end of " + name, {Error::Kind::absent, "the bug report stops before its closing line"}});
   }
   start_section(Section::mixed);
+  m_one_machine.end_listing();
+  m_one_machine.set_watching(true);
+  if (m_one_machine.contradiction()) {
+    return Failure(*m_one_machine.contradiction());
+  }
   return m_recognised;
 }
 
-Node PasteReader::finish() && {
+Result<Node> PasteReader::finish() && {
   m_lspci.finish();
   // An earlier boot's log says nothing about the present state, but may be all that the user asks about.
   const LogReader& log = m_log.empty() && !m_node.listed ? m_earlier_log : m_log;
@@ -203,6 +224,7 @@ Node PasteReader::finish() && {
     m_files.put("/proc/iomem", m_iomem);
   }
   m_smi.finish();
+  TRY(check_sources_agree(m_node));
   decode_host(m_files, m_node);
   decode_driver(m_files, m_node);
   complete_node(m_node);

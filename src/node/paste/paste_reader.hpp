@@ -20,13 +20,14 @@ public:
   Result<bool> read(const std::string& name, std::string text);
   void add_gap(Gap gap) { m_node.gaps.push_back(std::move(gap)); }
 
-  Node finish() &&;
+  Result<Node> finish() &&;
 
 private:
   enum class Section { mixed, file, earlier_boot, ignored };
 
   Result<> read_line(std::string_view raw);
   Result<> read_content(std::string_view raw, std::string_view line);
+  bool read_log_line(std::string_view line);
   bool read_boundary(std::string_view line);
   bool read_bug_report_title(std::string_view line);
   void start_section(Section section, std::string path = {});
@@ -34,8 +35,9 @@ private:
   Node m_node;
   Evidence m_files; // copies of /proc and /sys files
   std::deque<std::string> m_texts;
-  LspciReader m_lspci{m_node};
-  SmiReader m_smi{m_node.driver};
+  OneMachine m_one_machine;
+  LspciReader m_lspci{m_node, m_one_machine};
+  SmiReader m_smi{m_node.driver, m_one_machine};
   LogReader m_log;
   LogReader m_earlier_log;
   std::string m_iomem;
@@ -45,6 +47,7 @@ private:
   std::string m_content;
   bool m_recognised = false;
   bool m_in_bug_report = false;
+  bool m_in_report_header = false;
   bool m_in_log_scan = false;
   bool m_expects_title = false;
 };

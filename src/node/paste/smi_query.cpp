@@ -1,4 +1,5 @@
 #include "base/units.hpp"
+#include "node/device_limits.hpp"
 #include "node/paste/smi_reader.hpp"
 
 #include <pugixml.hpp>
@@ -143,6 +144,7 @@ Result<> SmiReader::read_xml() {
   read_header_field("CUDA Version", root.child_value("cuda_version"));
   read_header_field("Attached GPUs", root.child_value("attached_gpus"));
   for (const auto element : root.children("gpu")) {
+    TRY(check_gpu_count(m_report.size()));
     DriverGpu& gpu =
         m_report.emplace_back(DriverGpu{.address = pci::parse_address(element.attribute("id").value())});
     for (const SmiField& field : k_smi_fields) {

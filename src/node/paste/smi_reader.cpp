@@ -1,5 +1,8 @@
 #include "node/paste/smi_reader.hpp"
 
+#include "base/limits.hpp"
+#include "node/device_limits.hpp"
+
 #include <algorithm>
 
 namespace gpuvet {
@@ -26,13 +29,21 @@ void SmiReader::read_header_field(std::string_view name, std::string_view value)
   if (value.empty() || !is_digit(value.front())) {
     return;
   }
-  if (name == "Driver Version" && m_driver.module_version.empty()) {
-    m_driver.module_version = value;
+  if (name == "Driver Version") {
+    m_one_machine.note("the driver's version", value);
+    m_driver.module_version = m_driver.module_version.empty() ? value : m_driver.module_version;
   } else if (name == "CUDA Version") {
     m_driver.cuda_version = value;
   } else if (name == "Attached GPUs") {
+    m_one_machine.note("the number of GPUs", value);
     m_attached = parse_decimal(value);
   }
+}
+
+// One of another length was cut, or shortened by hand.
+void SmiReader::note_uuid(std::string_view gpu, std::string_view uuid) {
+  constexpr std::size_t whole = 40;
+  m_one_machine.note(fmt::format("the UUID of GPU {}", gpu), uuid.size() == whole ? uuid : "");
 }
 
 void SmiReader::start_report() {
@@ -50,6 +61,7 @@ void SmiReader::end_report() {
     if (gpu.bar1 && gpu.bar1->total == 0) {
       gpu.bar1.reset();
     }
+    note_uuid(whole ? std::to_string(index) : gpu.address.value_or(pci::Address{}).str(), gpu.uuid);
     DriverGpu& known =
         whole ? m_driver.gpus[static_cast<int>(index)] : m_unnumbered[gpu.address.value_or(pci::Address{})];
     if (!gpu.name.empty() || !known.address) { // `-q -d MEMORY` must not wipe a full report.
@@ -111,6 +123,7 @@ bool SmiReader::read_gpu_title(std::string_view line) {
   DriverGpu& gpu = m_driver.gpus[*index];
   gpu.name = before(scanner.rest(), " (UUID: ");
   gpu.uuid = before(*after(line, " (UUID: "), ")");
+  note_uuid(std::to_string(*index), gpu.uuid);
   m_current_gpu = *index;
   m_form = Form::links;
   return true;
@@ -148,6 +161,7 @@ bool SmiReader::read_table_line(std::string_view line) {
   if (const auto address = pci::scan_address(second); index && address) {
     DriverGpu& gpu = m_driver.gpus[*index];
     const auto name = trim(first.rest());
+    m_one_machine.note(fmt::format("the address of GPU {}", *index), address->str());
     gpu.address = address;
     gpu.name = gpu.name.empty() ? trim(name.substr(0, name.rfind(' '))) : gpu.name;
     m_current_gpu = *index;
@@ -170,8 +184,8 @@ bool SmiReader::read_matrix_line(std::string_view line) {
       words[1] == "CPU") {
     start_report();
     m_form = Form::matrix;
-    m_matrix_columns = static_cast<std::size_t>(
-        std::ranges::count_if(words, [](auto word) { return matrix_gpu(word).has_value(); }));
+    const auto columns = std::ranges::count_if(words, [](auto word) { return matrix_gpu(word).has_value(); });
+    m_matrix_columns = std::min(static_cast<std::size_t>(columns), limits::k_gpus + 1);
     for (int index = 0; std::cmp_less(index, m_matrix_columns); ++index) {
       m_driver.gpus[index];
     }
@@ -200,6 +214,7 @@ bool SmiReader::read_matrix_line(std::string_view line) {
 }
 
 Result<bool> SmiReader::read(std::string_view raw, std::string_view line) {
+  TRY(check_gpu_count(std::max({m_report.size(), m_unnumbered.size(), m_driver.gpus.size()})));
   if (m_form == Form::xml || line.starts_with("<nvidia_smi_log") ||
       (line.starts_with("<?xml") && contains(line, "<nvidia_smi_log"))) {
     if (std::exchange(m_form, Form::xml) != Form::xml) {

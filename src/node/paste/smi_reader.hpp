@@ -1,6 +1,7 @@
 #pragma once
 
 #include "node/driver/driver.hpp"
+#include "node/paste/one_machine.hpp"
 
 #include <string_view>
 #include <vector>
@@ -10,7 +11,7 @@ namespace gpuvet {
 // Reads nvidia-smi's output: the table, -q, -q -x, -L, topo -m, topo -p2p and nvlink --status.
 class SmiReader {
 public:
-  explicit SmiReader(Driver& driver) : m_driver(driver) {}
+  SmiReader(Driver& driver, OneMachine& one_machine) : m_driver(driver), m_one_machine(one_machine) {}
 
   // `line` is `raw` without its indentation. False when it is not from nvidia-smi.
   Result<bool> read(std::string_view raw, std::string_view line);
@@ -31,10 +32,12 @@ private:
   bool read_link_line(std::string_view line);
   Result<> read_xml();
   void read_header_field(std::string_view name, std::string_view value);
+  void note_uuid(std::string_view gpu, std::string_view uuid);
   void start_report();
   void end_report();
 
   Driver& m_driver;
+  OneMachine& m_one_machine;
   Form m_form = Form::none;
   std::string m_command;
 

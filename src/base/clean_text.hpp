@@ -1,0 +1,25 @@
+// Undoes what terminals, editors, browsers and mail do to text.
+#pragma once
+
+#include "base/result.hpp"
+
+#include <optional>
+#include <string>
+
+namespace gpuvet {
+
+// UTF-8 without byte-order marks, colour codes and no-break spaces. Binary data is an error.
+Result<std::string> clean_text(std::string bytes);
+
+// The YAML or JSON in a paste, without the quoting, indentation, code fence, prompts or title around it.
+// Every line keeps its number.
+Result<std::string> clean_document(std::string bytes);
+// The same for a file, or stdin for "-", of at most `limit` bytes.
+Result<std::string> read_document_file(const std::string& path, std::size_t limit);
+
+// Without the "> " of mail and Markdown.
+std::string_view unquote(std::string_view line);
+// What follows a prompt such as "$ ", "# ", "user@host:~$ ", "[root@host ~]# " or "PS C:\> ".
+std::optional<std::string_view> command_in(std::string_view line);
+
+} // namespace gpuvet
