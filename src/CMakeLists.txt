@@ -23,6 +23,11 @@ add_custom_target(gpuvet_version BYPRODUCTS ${version_source} COMMENT "Reading t
                           -DOUTPUT=${version_source} -P ${PROJECT_SOURCE_DIR}/cmake/WriteVersion.cmake)
 target_sources(gpuvet_base PRIVATE ${version_source})
 set_source_files_properties(${version_source} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+if(GPUVET_COVERAGE)
+  target_compile_options(gpuvet_base PUBLIC --coverage -fprofile-update=prefer-atomic)
+  target_link_options(gpuvet_base INTERFACE --coverage -Wl,--wrap=_exit,--undefined=__wrap__exit)
+  target_sources(gpuvet_base PRIVATE ${PROJECT_SOURCE_DIR}/cmake/coverage_at_exit.cpp)
+endif()
 
 gpuvet_layer(pci gpuvet_base)
 gpuvet_layer(nvidia gpuvet_base ${CMAKE_DL_LIBS})
@@ -42,5 +47,9 @@ if(GPUVET_SANITIZE)
   target_link_options(gpuvet PRIVATE -no-pie) # Relocating the sanitizers' tables would slow every start.
 endif()
 if(CMAKE_BUILD_TYPE STREQUAL Release)
-  target_link_options(gpuvet PRIVATE -static-libstdc++ -static-libgcc -Wl,--gc-sections,--exclude-libs,ALL,-z,now)
+  target_link_options(gpuvet PRIVATE -static-libstdc++ -static-libgcc -Wl,--gc-sections,--exclude-libs,ALL
+                                     -Wl,-z,relro,-z,now)
+endif()
+if(GPUVET_PORTABLE)
+  target_sources(gpuvet PRIVATE ${PROJECT_SOURCE_DIR}/cmake/single_threaded.cpp)
 endif()

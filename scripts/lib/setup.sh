@@ -2,6 +2,9 @@
 # Shared by the scripts: installs missing packages and builds a preset. Everything it prints goes to stderr.
 
 project=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+# The preset of the binary that the tests and the packages use.
+# shellcheck disable=SC2034
+optimised=${GPUVET_PRESET:-release}
 
 as_root() {
   if ((EUID == 0)); then "$@"; else sudo "$@"; fi

@@ -1,19 +1,92 @@
 #include "base/files.hpp"
 
 #include "base/descriptor.hpp"
+#include "base/text.hpp"
 #include "base/units.hpp"
 
+#include <climits>
+
 #include <algorithm>
+#include <array>
 #include <cerrno>
-#include <cstdlib>
+#include <csignal>
 #include <memory>
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 namespace gpuvet {
+namespace {
+
+// While this lives, Ctrl-C and its kin wait.
+class HeldSignals {
+public:
+  HeldSignals() {
+    sigset_t all;
+    ::sigfillset(&all);
+    ::pthread_sigmask(SIG_BLOCK, &all, &m_earlier);
+  }
+  HeldSignals(const HeldSignals&) = delete;
+  HeldSignals& operator=(const HeldSignals&) = delete;
+  ~HeldSignals() { ::pthread_sigmask(SIG_SETMASK, &m_earlier, nullptr); }
+
+private:
+  sigset_t m_earlier{};
+};
+
+// /dev/stdout looks like a regular file when stdout is one, and root would replace the link for everyone.
+bool names_descriptor(const std::string& path) {
+  std::array<char, PATH_MAX> target{};
+  return ::readlink(path.c_str(), target.data(), target.size() - 1) > 0 &&
+         (contains(target.data(), "/self/fd/") || std::string_view(target.data()).starts_with("/dev/") ||
+          path.starts_with("/dev/fd/"));
+}
+
+Result<> fill_and_sync(const Descriptor& file, const std::string& path, std::string_view bytes,
+                       unsigned mode) {
+  TRY(file.write_all(bytes));
+  return ::fchmod(file.get(), mode) == 0 && ::fsync(file.get()) == 0 ? Result<>()
+                                                                     : errno_failure(path, errno);
+}
+
+// The new file has no name until it is whole, so that not even a kill leaves part of it behind. Where the
+// file system cannot do that, as NFS cannot, it has a hidden name from the start.
+Result<> replace_file(const std::string& path, const std::string& folder, std::string_view bytes,
+                      unsigned mode) {
+  const Descriptor unnamed(::open((folder + ".").c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600), path);
+  if (unnamed.get() >= 0) {
+    TRY(fill_and_sync(unnamed, path, bytes, mode));
+  }
+  std::uint64_t random = 0;
+  // Before the kernel has entropy this fails, and the clock has to do.
+  std::ignore = ::getrandom(&random, sizeof random, GRND_NONBLOCK);
+  const auto hidden = fmt::format("{}.gpuvet-{:x}", folder,
+                                  random ^ std::chrono::steady_clock::now().time_since_epoch().count());
+  const auto handle = fmt::format("/proc/self/fd/{}", unnamed.get());
+
+  const HeldSignals held;
+  Result<> outcome;
+  if (unnamed.get() < 0 ||
+      ::linkat(AT_FDCWD, handle.c_str(), AT_FDCWD, hidden.c_str(), AT_SYMLINK_FOLLOW) != 0) {
+    const Descriptor named(::open(hidden.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0600), path);
+    if (named.get() < 0) {
+      return errno_failure(path, errno);
+    }
+    outcome = fill_and_sync(named, path, bytes, mode);
+  }
+  if (outcome && ::rename(hidden.c_str(), path.c_str()) != 0) {
+    outcome = errno_failure(path, errno);
+  }
+  if (!outcome) {
+    ::unlink(hidden.c_str());
+  }
+  return outcome;
+}
+
+} // namespace
 
 Result<std::string> read_file(const std::string& path, std::size_t limit) {
   const auto file =
@@ -29,25 +102,12 @@ Result<std::string> read_file(const std::string& path, std::size_t limit) {
 }
 
 Result<> write_file(const std::string& path, std::string_view bytes, unsigned mode) {
-  if (struct stat status{}; ::stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {
+  if (struct stat status{};
+      (::stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) || names_descriptor(path)) {
     return invalid("{}: exists, and is not a regular file", path);
   }
   const std::string folder = path.substr(0, path.rfind('/') + 1);
-  // A dot hides the unfinished file from programs that watch the folder.
-  std::string temporary = folder + ".gpuvet-XXXXXX";
-  const Descriptor file(::mkostemp(temporary.data(), O_CLOEXEC), path);
-  if (file.get() < 0) {
-    return errno_failure(path, errno);
-  }
-  Result<> outcome = file.write_all(bytes);
-  if (outcome && (::fchmod(file.get(), mode) != 0 || ::fsync(file.get()) != 0 ||
-                  ::rename(temporary.c_str(), path.c_str()) != 0)) {
-    outcome = errno_failure(path, errno);
-  }
-  if (!outcome) {
-    ::unlink(temporary.c_str());
-    return outcome;
-  }
+  TRY(replace_file(path, folder, bytes, mode));
   // Some file systems cannot sync a folder.
   const auto parent = Descriptor::open(folder.empty() ? "." : folder, O_RDONLY | O_DIRECTORY);
   if (parent && ::fsync(parent->get()) != 0 && errno != EINVAL) {

@@ -18,9 +18,16 @@ Result<Root> Root::from_environment() {
   if (prefix == nullptr) {
     return Root();
   }
+  // The root supplies libraries and programs, so the working directory must have no say in it.
+  if (*prefix != '/') {
+    return invalid("GPUVET_ROOT is '{}', which is not an absolute path", prefix);
+  }
   std::array<char, PATH_MAX> absolute{};
   if (::realpath(prefix, absolute.data()) == nullptr || !list_folder(absolute.data())) {
     return invalid("GPUVET_ROOT is '{}', which is not a readable folder", prefix);
+  }
+  if (std::string_view(absolute.data()) == "/") {
+    return invalid("GPUVET_ROOT is '{}', which is this machine and no simulated one; unset it", prefix);
   }
   return Root(absolute.data());
 }

@@ -8,5 +8,7 @@ namespace gpuvet {
 std::string_view program_version();
 // Empty when the source was not a git checkout.
 std::string_view program_commit();
+// Of that commit, or else of the source files, as 2024-12-31.
+std::string_view program_date();
 
 } // namespace gpuvet

@@ -5,6 +5,7 @@
 #include "change/kind.hpp"
 #include "change/lock.hpp"
 #include "change/names.hpp"
+#include "change/ownership.hpp"
 
 #include <cstdlib>
 
@@ -119,6 +120,7 @@ std::string Journal::path_of(int id, std::string_view ending) const {
 
 Result<std::vector<Record>> Journal::read_all() const {
   std::vector<Record> records;
+  TRY(check_trusted(m_folder));
   auto names = list_folder(m_folder);
   if (names.is(Error::Kind::absent)) {
     return records;
@@ -134,6 +136,8 @@ Result<std::vector<Record>> Journal::read_all() const {
 
 Result<Record> Journal::read(int id) const {
   const auto path = path_of(id, ".json");
+  TRY(check_trusted(m_folder));
+  TRY(check_trusted(path));
   auto text = read_file(path, limits::k_journal_record_size);
   if (text.is(Error::Kind::absent)) {
     return invalid("there is no change {} in {}; `gpuvet history` lists them", id, m_folder);
@@ -143,11 +147,13 @@ Result<Record> Journal::read(int id) const {
 
 Result<> Journal::save(const Record& record) const {
   TRY(make_folders(m_folder, 0700));
+  TRY(check_trusted(m_folder));
   return write_file(path_of(record.id, ".json"), to_text(record_json(record)), 0600);
 }
 
 Result<std::string> Journal::attach(int id, std::string_view name, std::string_view bytes) const {
   TRY(make_folders(m_folder, 0700));
+  TRY(check_trusted(m_folder));
   auto path = path_of(id, fmt::format("-{}", name));
   TRY(write_file(path, bytes, 0600));
   return path;

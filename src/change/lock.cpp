@@ -1,5 +1,7 @@
 #include "change/lock.hpp"
 
+#include "change/ownership.hpp"
+
 #include <cerrno>
 #include <thread>
 
@@ -12,8 +14,9 @@ namespace gpuvet::change {
 
 Result<Descriptor> lock_machine(const Root& root, Wait wait) {
   TRY(make_folders(root.resolve("/run/gpuvet"), 0755));
-  TRY(Descriptor::open(WriterLock::path_in(root), O_RDONLY | O_CREAT, 0600));
-  auto file = TRY(Descriptor::open(root.resolve("/run/gpuvet/lock"), O_RDONLY | O_CREAT, 0600));
+  TRY(check_trusted(root.resolve("/run/gpuvet")));
+  TRY(Descriptor::open(WriterLock::path_in(root), O_RDONLY | O_CREAT | O_NOFOLLOW, 0600));
+  auto file = TRY(Descriptor::open(root.resolve("/run/gpuvet/lock"), O_RDONLY | O_CREAT | O_NOFOLLOW, 0600));
   // The process that waits for a confirmation takes the lock for a moment, just as `apply` ends.
   for (int tries = 1;
        TEMP_FAILURE_RETRY(::flock(file.get(), LOCK_EX | (wait == Wait::no ? LOCK_NB : 0))) != 0; ++tries) {

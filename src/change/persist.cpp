@@ -2,6 +2,7 @@
 
 #include "change/kinds/binding.hpp"
 #include "change/kinds/files.hpp"
+#include "change/ownership.hpp"
 #include "change/transaction.hpp"
 #include "change/units.hpp"
 #include "evidence/collect_settings.hpp"
@@ -123,6 +124,7 @@ void watch_kept(Session& session, const std::vector<KeptEntry>& kept) {
 
 // Config space is read only of the devices that are asked for, so the state is needed before the machine.
 Result<Persisted> watch_persisted(Session& session) {
+  TRY(check_trusted(session.root.resolve(paths::k_persisted_state)));
   auto persisted = TRY(parse_persisted(session.root.read(paths::k_persisted_state, 16 * k_mib)));
   for (const PersistedChange& change : persisted.changes) {
     watch_kept(session, change.kept);
@@ -169,6 +171,12 @@ Result<Plan> plan_persist(const Node& node, const std::vector<Record>& records, 
     plan.notes.push_back(fmt::format("The units are enabled, and run {} at every boot: keep it there. "
                                      "`systemctl daemon-reload` makes systemd see them now.",
                                      program));
+    if (const auto weak = replaceable_through(program)) {
+      plan.notes.push_back(
+          fmt::format("A user other than root can write to {}, and so run anything as root at "
+                      "boot. Install gpuvet, and run `persist` from there.",
+                      *weak));
+    }
   }
   return plan;
 }

@@ -5,7 +5,6 @@
 #include "node/bundled.hpp"
 
 #include <algorithm>
-#include <csignal>
 #include <set>
 
 namespace gpuvet::change {
@@ -17,25 +16,26 @@ std::string name_of(const Step& step) {
   return fmt::format("{} of {}", step.kind, step.target.str());
 }
 
+} // namespace
+
 // A handler, unlike SIG_IGN, does not pass to helper programs.
-void handle_signals(void (*on_interrupt)(int), void (*on_hangup)(int)) {
-  for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGPIPE}) {
+Interruptions::Interruptions() {
+  for (std::size_t index = 0; index < k_signals.size(); ++index) {
     struct sigaction action{};
-    action.sa_handler = number == SIGINT || number == SIGTERM ? on_interrupt : on_hangup;
+    action.sa_handler = [](int number) {
+      if (number == SIGINT || number == SIGTERM) {
+        interrupted = 1;
+      }
+    };
     action.sa_flags = SA_RESTART;
-    ::sigaction(number, &action, nullptr);
+    ::sigaction(k_signals[index], &action, &m_earlier[index]);
   }
 }
 
-} // namespace
-
-Interruptions::Interruptions() {
-  interrupted = 0;
-  handle_signals([](int) { interrupted = 1; }, [](int) {});
-}
-
 Interruptions::~Interruptions() {
-  handle_signals(SIG_DFL, SIG_DFL);
+  for (std::size_t index = 0; index < k_signals.size(); ++index) {
+    ::sigaction(k_signals[index], &m_earlier[index], nullptr);
+  }
 }
 
 bool Interruptions::seen() {

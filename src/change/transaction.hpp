@@ -3,6 +3,9 @@
 #include "change/engine.hpp"
 #include "change/runner.hpp"
 
+#include <array>
+#include <csignal>
+
 namespace gpuvet::change {
 
 // One record of the journal, being carried out or undone by the holder of the machine's lock.
@@ -46,6 +49,7 @@ private:
 };
 
 // While this lives, a lost terminal does not end the process, and Ctrl-C or SIGTERM only stops `advance`.
+// One may live inside another.
 class Interruptions {
 public:
   Interruptions();
@@ -54,6 +58,11 @@ public:
   ~Interruptions();
 
   static bool seen();
+
+private:
+  static constexpr std::array k_signals{SIGINT, SIGTERM, SIGHUP, SIGPIPE};
+
+  std::array<struct sigaction, k_signals.size()> m_earlier{};
 };
 
 // The outcome of a run that wrote nothing.

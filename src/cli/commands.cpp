@@ -4,6 +4,7 @@
 #include "cli/command.hpp"
 #include "cli/evidence_commands.hpp"
 #include "cli/fleet_command.hpp"
+#include "cli/manual.hpp"
 #include "cli/mig_commands.hpp"
 #include "cli/probe_commands.hpp"
 #include "cli/view_commands.hpp"
@@ -21,6 +22,7 @@ std::vector<Command> all_commands() {
            mig_commands,
            change_commands,
            fleet_commands,
+           manual_commands,
        }) {
     const auto more = group();
     commands.insert(commands.end(), more.begin(), more.end());

@@ -1,7 +1,7 @@
 #include "cli/exec_command.hpp"
 
-#include "base/files.hpp"
 #include "cli/console.hpp"
+#include "cli/process.hpp"
 #include "cli/source.hpp"
 #include "node/mig_layout.hpp"
 #include "node/shares.hpp"
@@ -98,24 +98,11 @@ Result<DeviceClaim> claim_free_device(const Root& root, const std::string& selec
   return failure(Error::Kind::timed_out, "no {} device is free: {}", selector, join_some(reasons));
 }
 
-// The argument parser takes "[a,b]" for a list, which would garble a shell test. So the words are read again.
-std::vector<std::string> command_words(const Arguments& arguments) {
-  const auto line = read_file("/proc/self/cmdline", 64 * k_mib).value_or("");
-  const auto words = split(line, '\0');
-  const auto marker = std::ranges::find(words, "--");
-  auto parsed = arguments.all("COMMAND");
-  if (words.end() - marker < 3 || marker[1] != parsed.front()) {
-    return parsed;
-  }
-  return {marker + 1, words.end() - 1};
-}
-
+// The command is looked up without the relative entries of PATH, and then gets the caller's own values.
 [[noreturn]] void become_command(std::vector<std::string> words, const std::string& uuid) {
-  std::vector<char*> pointers;
-  std::ranges::transform(words, std::back_inserter(pointers), [](std::string& word) { return word.data(); });
-  pointers.push_back(nullptr);
   ::setenv(k_visible_devices, uuid.c_str(), 1);
-  ::execvp(pointers.front(), pointers.data());
+  auto variables = callers_environment();
+  ::execvpe(words.front().c_str(), c_strings(words).data(), c_strings(variables).data());
   const int cause = errno;
   tell(errno_failure(words.front(), cause).value().message);
   ::_exit(cause == ENOENT ? k_no_such_command : k_cannot_run);
@@ -129,7 +116,6 @@ Result<int> run_to_end(const std::vector<std::string>& words, const std::string&
   for (const int number : {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2}) {
     ::sigaddset(&watched, number);
   }
-  (void)std::signal(SIGCHLD, SIG_DFL);
   ::sigprocmask(SIG_BLOCK, &watched, &earlier);
   const pid_t child = ::fork();
   if (child < 0) {
@@ -164,7 +150,7 @@ Result<Exit> run_exec(const Arguments& arguments) {
     return Exit::failed;
   }
   const DeviceClaim held = TRY(std::move(claim));
-  return static_cast<Exit>(TRY(run_to_end(command_words(arguments), held.uuid)));
+  return static_cast<Exit>(TRY(run_to_end(arguments.all("COMMAND"), held.uuid)));
 }
 
 } // namespace

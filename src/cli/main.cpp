@@ -2,29 +2,38 @@
 #include "base/version.hpp"
 #include "cli/command.hpp"
 #include "cli/console.hpp"
+#include "cli/process.hpp"
+#include "cli/usage.hpp"
 
 #include <CLI/CLI.hpp>
 
 #include <algorithm>
+#include <sstream>
 
 namespace gpuvet::cli {
 namespace {
 
-Options options_of(const Command& command) {
-  return command.options + Options{{.name = "--format",
-                                    .value = "FORMAT",
-                                    .help = "How to print the result",
-                                    .choices = command.formats}};
-}
+// CLI11 gives some words a meaning of its own: "[a,b]" is a list, "{}" and "%%" are empty, "++" ends a
+// command, and "--name=" takes the next word. A further last character hides each of them from it.
+constexpr std::string_view k_shield = "\x1f";
 
-bool is_positional(const Option& option) {
-  return !option.name.starts_with('-');
+// Last first, as the parser takes them.
+std::vector<std::string> shielded_words(int argc, char** argv) {
+  std::vector<std::string> words;
+  for (int index = argc - 1; index > 0; --index) {
+    std::string& word = words.emplace_back(argv[index]);
+    if (word.ends_with(k_shield) || (!word.empty() && contains("]}%+=", {&word.back(), 1}))) {
+      word += k_shield;
+    }
+  }
+  return words;
 }
 
 // `--from a b` takes both, but in a command with positional arguments it would swallow those.
 void declare(CLI::App& parser, const Option& option, bool has_positionals) {
   if (option.value.empty()) {
-    parser.add_flag(option.name, option.help);
+    // Otherwise --yes=no would count as --yes.
+    parser.add_flag(option.name, option.help)->disable_flag_override();
     return;
   }
   CLI::Option* added =
@@ -39,11 +48,15 @@ void declare(CLI::App& parser, const Option& option, bool has_positionals) {
   }
 }
 
-Arguments arguments_of(const CLI::App& parser, const Command& command) {
+Result<Arguments> arguments_of(const CLI::App& parser, const Command& command) {
   std::map<std::string, std::vector<std::string>> values;
   for (const Option& option : options_of(command)) {
-    if (const CLI::Option* parsed = parser.get_option(option.key()); parsed->count() != 0) {
-      values[option.key()] = parsed->results();
+    for (const std::string& word : parser.get_option(option.key())->results()) {
+      // An unset shell variable gives this, and a file name appended to it would lie in /.
+      if (takes_path(option) && (word.empty() || word == k_shield)) {
+        return invalid("{}: the path is empty", option.key());
+      }
+      values[option.key()].push_back(word.substr(0, word.size() - (word.ends_with(k_shield) ? 1 : 0)));
     }
   }
   return Arguments(std::move(values));
@@ -67,9 +80,8 @@ Result<> check_command_name(std::string_view word, const std::vector<Command>& c
 }
 
 Result<Exit> run(int argc, char** argv) {
-  CLI::App program("gpuvet finds out whether a GPU server is ready for multi-GPU work, and names the cause "
-                   "when it is not.",
-                   "gpuvet");
+  TRY(prepare_process(argv));
+  CLI::App program(k_purpose, "gpuvet");
   program.set_version_flag("--version", fmt::format("gpuvet {}", program_version()));
   program.require_subcommand(1);
   const auto commands = all_commands();
@@ -95,18 +107,20 @@ Result<Exit> run(int argc, char** argv) {
     return Exit::usage;
   }
   try {
-    program.parse(argc, argv);
+    program.parse(shielded_words(argc, argv));
   } catch (const CLI::Success& request) {
-    program.exit(request);
+    std::ostringstream text;
+    program.exit(request, text);
+    TRY(print(text.str()));
     return Exit::ok;
   } catch (const CLI::ParseError& error) {
-    return invalid("{}; see `gpuvet {}--help`", error.what(),
+    return invalid("{}; see `gpuvet {}--help`", replace_all(error.what(), k_shield, ""),
                    first_word.starts_with('-') ? "" : fmt::format("{} ", first_word));
   }
   const auto chosen = std::ranges::find_if(commands, [&](const Command& command) {
     return command.run != nullptr && parsers.at(command.name)->parsed();
   });
-  return chosen->run(arguments_of(*parsers.at(chosen->name), *chosen));
+  return chosen->run(TRY(arguments_of(*parsers.at(chosen->name), *chosen)));
 }
 
 } // namespace

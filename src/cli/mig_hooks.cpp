@@ -1,7 +1,9 @@
 #include "cli/mig_hooks.hpp"
 
 #include "base/files.hpp"
+#include "change/transaction.hpp"
 #include "cli/console.hpp"
+#include "cli/process.hpp"
 #include "mig/parted.hpp"
 
 #include <algorithm>
@@ -10,23 +12,20 @@
 #include <thread>
 
 #include <fcntl.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 namespace gpuvet::cli {
 namespace {
 
+using change::Interruptions;
 using mig::parted::Hook;
 
+// It starts again what the others have stopped, so Ctrl-C does not end it.
+constexpr const char* k_exit_hook = "apply-exit";
 constexpr Duration k_hook_timeout{300'000};
 constexpr Duration k_hook_poll{5};
-
-std::vector<char*> c_strings(std::vector<std::string>& words) {
-  std::vector<char*> pointers;
-  std::ranges::transform(words, std::back_inserter(pointers), [](std::string& word) { return word.data(); });
-  pointers.push_back(nullptr);
-  return pointers;
-}
 
 // Its output goes to stderr, since stdout is the result's.
 [[noreturn]] void become_hook(const Hook& hook) {
@@ -38,6 +37,7 @@ std::vector<char*> c_strings(std::vector<std::string>& words) {
     variables.push_back(fmt::format("{}={}", name, value));
   }
   ::setpgid(0, 0);
+  ::prctl(PR_SET_PDEATHSIG, SIGKILL);
   ::dup2(::open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
   ::dup2(STDERR_FILENO, STDOUT_FILENO);
   const bool in_folder = hook.folder.empty() || ::chdir(hook.folder.c_str()) == 0;
@@ -48,7 +48,11 @@ std::vector<char*> c_strings(std::vector<std::string>& words) {
   ::_exit(EXIT_FAILURE);
 }
 
-Result<> run_hook(const Hook& hook, Duration limit) {
+Result<> run_hook(const Hook& hook, Duration limit, bool interruptible) {
+  const auto interrupted = [&] { return interruptible && Interruptions::seen(); };
+  if (interrupted()) {
+    return failure(Error::Kind::failed, "interrupted by a signal");
+  }
   const pid_t child = ::fork();
   if (child < 0) {
     return errno_failure(hook.command, errno);
@@ -60,6 +64,11 @@ Result<> run_hook(const Hook& hook, Duration limit) {
   const auto end = std::chrono::steady_clock::now() + limit;
   int status = 0;
   while (::waitpid(child, &status, WNOHANG) == 0) {
+    // In a process group of its own, it gets nothing from the terminal.
+    if (interrupted()) {
+      ::kill(-child, SIGKILL);
+      return failure(Error::Kind::failed, "interrupted by a signal");
+    }
     if (std::chrono::steady_clock::now() > end) {
       ::kill(-child, SIGKILL);
       return failure(Error::Kind::timed_out, "{} did not end within {}", hook.command,
@@ -107,7 +116,7 @@ public:
       const auto runnable = m_root.simulated() ? on_simulated_server(hook, m_root) : std::optional(hook);
       if (!runnable) {
         tell(fmt::format("hook {}: not run, since the simulated server has no {}", name, hook.command));
-      } else if (const auto ran = run_hook(*runnable, m_limit); !ran) {
+      } else if (const auto ran = run_hook(*runnable, m_limit, name != k_exit_hook); !ran) {
         tell(fmt::format("hook {}: {}", name, ran.error().message));
         return false;
       }
@@ -155,13 +164,14 @@ Result<Exit> apply_with_hooks(const Arguments& arguments, const change::Session&
     tell("nothing was changed");
     return Exit::failed;
   };
-  if (!hooks.run("apply-start")) {
+  const Interruptions interruptions;
+  if (!hooks.run("apply-start") && !Interruptions::seen()) {
     return refused();
   }
-  const bool ready = (!has("mig-mode") || hooks.run("pre-apply-mode")) &&
+  const bool ready = !Interruptions::seen() && (!has("mig-mode") || hooks.run("pre-apply-mode")) &&
                      (!(has("mig-destroy") || has("mig-create")) || hooks.run("pre-apply-config"));
   const Result<Exit> status = ready ? apply() : refused();
-  return hooks.run("apply-exit") || !status || *status != Exit::ok ? status : Exit::failed;
+  return hooks.run(k_exit_hook) || !status || *status != Exit::ok ? status : Exit::failed;
 }
 
 } // namespace gpuvet::cli

@@ -10,7 +10,7 @@ namespace gpuvet {
 class Library {
 public:
   // Under a simulated root, only ROOT/usr/lib/NAME will do. The error is `absent` when there is no such
-  // library. This changes the working directory for a moment, so call it before starting threads.
+  // library.
   static Result<Library> load(const Root& root, std::string_view name);
 
   // Leaves `function` null when the library is too old to have it.

@@ -26,7 +26,7 @@ from changes import (
     steps,
     stops,
 )
-from harness import BINARY, PROJECT, load_document
+from harness import BINARY, PROJECT, load_document, wait_for
 
 SLOW = {"links": [{"device": "gpu0", "generation": 2}]}
 TO_GUEST = {"drivers": [{"device": GPU1, "driver": "vfio-pci"}]}
@@ -52,13 +52,6 @@ def tiny(machine):
 @pytest.fixture
 def server(machine):
     return Server(machine(**SMALL))
-
-
-def wait_for(condition):
-    limit = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < limit
-        time.sleep(0.1)
 
 
 def start_apply(server, *arguments, fault=None, launcher=(), **sections):

@@ -119,7 +119,7 @@ def test_jobs_that_start_at_once_never_share_a_device(machine):
 
 def test_exec_passes_on_words_signals_and_status(machine):
     server = machine(devices=[partitioned(BALANCED)], unprivileged=True)
-    words = ["[a,b]", "", "--format", "check", "{}"]
+    words = ["[a,b]", "", "--format", "check", "{}", "--", "++", "%%", "a=", "[]", "\x1f"]
     script = 'printf "%s|" "$@"; exit 5'
     outcome = server.run("exec", "--mig", "1g.5gb", "--", "sh", "-c", script, "sh", *words)
     assert (outcome.code, outcome.out) == (5, "|".join(words) + "|")

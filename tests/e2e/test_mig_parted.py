@@ -4,7 +4,7 @@ import json
 
 import pytest
 import yaml
-from mig_support import BALANCED, devices, gpu_folders, kinds, layout, mode, names, partitioned
+from mig_support import BALANCED, devices, gpu_folders, hooks_file, kinds, layout, mode, names, partitioned
 
 CONFIG = """
 version: v1
@@ -78,25 +78,6 @@ def test_a_checkpoint_applies(machine):
     checkpoint = json.dumps({"Version": "v1", "MigState": {"Devices": [saved]}})
     assert server.json("apply", "-f", "-", "--yes", stdin=checkpoint).code == 0
     assert layout(server) == [(0, 9, [(0, 1), (2, 0)]), (6, 15, [])]
-
-
-def hooks_file(server, scripts):
-    """Each hook adds its name to the server's file /sim/ran, and then runs its script."""
-    (server.root / "usr/bin/hook-shell").symlink_to("/bin/sh")
-    folder = server.root / "sim"
-    hooks = {
-        name: [
-            {
-                "command": "hook-shell",
-                "args": ["-c", "echo $NAME $MIG_PARTED_SELECTED_CONFIG >>ran;" + scripts.get(name, "")],
-                "envs": {"NAME": name},
-                "workdir": "/sim",
-            }
-        ]
-        for name in ("apply-start", "pre-apply-mode", "pre-apply-config", "apply-exit")
-    }
-    (folder / "hooks.yaml").write_text(yaml.safe_dump({"version": "v1", "hooks": hooks}))
-    return folder / "hooks.yaml"
 
 
 def test_hooks_can_free_what_is_busy(machine):

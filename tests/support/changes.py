@@ -66,8 +66,7 @@ class Server(Machine):
         """All of sysfs and /etc but the loaded modules, which a rollback leaves, and the driver's options."""
         found = self.snapshot(("sys/devices", "sys/kernel", "dev/vfio", "etc"))
         params = self.root / "proc/driver/nvidia/params"
-        # A kill can leave the hidden temporary file of an atomic write, which nothing reads.
-        found = {path: found[path] for path in found if path != "/dev/vfio/vfio" and "/.gpuvet-" not in path}
+        found = {path: found[path] for path in found if path != "/dev/vfio/vfio"}
         return {**found, "params": params.exists() and params.read_text()}
 
     def write(self, path, text):

@@ -3,9 +3,11 @@
 import functools
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import jsonschema
@@ -106,6 +108,17 @@ def run(*arguments, root=None, stdin=b"", env=None, timeout=120, fault=None, ful
 
 def run_json(*arguments, **options):
     return run(*arguments, "--format", "json", **options)
+
+
+def command_names():
+    return re.findall(r"^\| \[`(.+?)`\]", run("manual").out, re.MULTILINE)
+
+
+def wait_for(condition):
+    limit = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < limit
+        time.sleep(0.1)
 
 
 def check_text(text, *arguments):

@@ -2,6 +2,8 @@
 
 import json
 
+import yaml
+
 BALANCED = [
     {"profile": "2g.10gb", "start": 0},
     {"profile": "1g.5gb", "start": 2},
@@ -60,3 +62,22 @@ def apply(server, *entries, options=(), command="apply"):
 
 def kinds(outcome):
     return [step["kind"] for step in outcome.json["steps"]]
+
+
+def hooks_file(server, scripts):
+    """Each hook adds its name to the server's file /sim/ran, and then runs its script."""
+    (server.root / "usr/bin/hook-shell").symlink_to("/bin/sh")
+    folder = server.root / "sim"
+    hooks = {
+        name: [
+            {
+                "command": "hook-shell",
+                "args": ["-c", "echo $NAME $MIG_PARTED_SELECTED_CONFIG >>ran;" + scripts.get(name, "")],
+                "envs": {"NAME": name},
+                "workdir": "/sim",
+            }
+        ]
+        for name in ("apply-start", "pre-apply-mode", "pre-apply-config", "apply-exit")
+    }
+    (folder / "hooks.yaml").write_text(yaml.safe_dump({"version": "v1", "hooks": hooks}))
+    return folder / "hooks.yaml"

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "cli/command.hpp"
+
+// What the parser, the manual and the completions all derive from the command table.
+namespace gpuvet::cli {
+
+constexpr const char* k_purpose =
+    "gpuvet finds out whether a GPU server is ready for multi-GPU work, and names the cause when it is not.";
+
+// The command's own, and --format.
+Options options_of(const Command& command);
+
+bool is_positional(const Option& option);
+bool takes_path(const Option& option);
+// "-o" and "--output".
+std::vector<std::string> names_of(const Option& option);
+
+} // namespace gpuvet::cli
