@@ -63,5 +63,7 @@ struct Command {
 
 // Every command, in the order of the help page.
 std::vector<Command> all_commands();
+// The command that starts with this word and those under it, or else every command. Cheaper than making all.
+std::vector<Command> commands_for(std::string_view first_word);
 
 } // namespace gpuvet::cli

@@ -1,3 +1,4 @@
+#include "base/text.hpp"
 #include "cli/active_commands.hpp"
 #include "cli/change_commands.hpp"
 #include "cli/check_command.hpp"
@@ -9,9 +10,12 @@
 #include "cli/probe_commands.hpp"
 #include "cli/view_commands.hpp"
 
+#include <algorithm>
+
 namespace gpuvet::cli {
 
-std::vector<Command> all_commands() {
+std::vector<Command> commands_for(std::string_view first_word) {
+  const auto is_other = [&](const Command& command) { return before(command.name, " ") != first_word; };
   std::vector<Command> commands;
   for (const auto group : {
            check_commands,
@@ -24,10 +28,18 @@ std::vector<Command> all_commands() {
            fleet_commands,
            manual_commands,
        }) {
-    const auto more = group();
-    commands.insert(commands.end(), more.begin(), more.end());
+    auto more = group();
+    if (!std::ranges::all_of(more, is_other)) {
+      std::erase_if(more, is_other);
+      return more;
+    }
+    std::ranges::move(more, std::back_inserter(commands));
   }
   return commands;
+}
+
+std::vector<Command> all_commands() {
+  return commands_for("");
 }
 
 } // namespace gpuvet::cli

@@ -45,12 +45,12 @@ const Reading& Recorder::record(const std::string& key, const std::function<Read
 }
 
 std::string Recorder::file(const std::string& path, std::size_t most) {
-  record(path, [&] { return m_root.read(path, most); });
+  record(path, [&] { return m_device.read(path, most); });
   return m_evidence.text(path);
 }
 
 std::string Recorder::link(const std::string& path) {
-  record(Evidence::link_key(path), [&] { return m_root.read_link(path); });
+  record(Evidence::link_key(path), [&] { return m_device.read_link(path); });
   return m_evidence.link_name(path);
 }
 

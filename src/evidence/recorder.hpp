@@ -2,6 +2,7 @@
 
 #include "base/root.hpp"
 #include "base/worker.hpp"
+#include "evidence/device_folder.hpp"
 #include "evidence/evidence.hpp"
 
 #include <functional>
@@ -12,7 +13,7 @@ namespace gpuvet {
 class Recorder {
 public:
   Recorder(const Root& root, Evidence& evidence, const Channel& channel)
-      : m_root(root), m_evidence(evidence), m_channel(channel) {}
+      : m_root(root), m_evidence(evidence), m_channel(channel), m_device(root) {}
 
   const Root& root() const { return m_root; }
   const Evidence& evidence() const { return m_evidence; }
@@ -29,6 +30,7 @@ private:
   const Root& m_root;
   Evidence& m_evidence;
   const Channel& m_channel;
+  DeviceFolder m_device;
 };
 
 enum class AfterStall {

@@ -81,7 +81,8 @@ private:
       return std::nullopt;
     }
     for (const auto known : k_parameters) {
-      if (edit_distance(name, known) == 1) {
+      const bool near_in_length = name.size() <= known.size() + 1 && known.size() <= name.size() + 1;
+      if (near_in_length && edit_distance(name, known) == 1) {
         return Problem{
             fmt::format("The boot parameter {} looks like a misspelling of {}.", before(word, "="), known),
             "the kernel ignores a name that it does not know", "Correct it, and reboot."};
