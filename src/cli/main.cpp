@@ -4,6 +4,7 @@
 #include "cli/console.hpp"
 #include "cli/process.hpp"
 #include "cli/usage.hpp"
+#include "report/monitoring/monitoring.hpp"
 
 #include <CLI/CLI.hpp>
 
@@ -84,8 +85,8 @@ Result<Exit> run(int argc, char** argv) {
   CLI::App program(k_purpose, "gpuvet");
   program.set_version_flag("--version", fmt::format("gpuvet {}", program_version()));
   program.require_subcommand(1);
-  const auto commands = all_commands();
   const std::string_view first_word = argc > 1 ? argv[1] : "-";
+  const auto commands = commands_for(first_word);
   TRY(check_command_name(first_word, commands));
 
   std::map<std::string, CLI::App*> parsers;
@@ -123,6 +124,30 @@ Result<Exit> run(int argc, char** argv) {
   return chosen->run(TRY(arguments_of(*parsers.at(chosen->name), *chosen)));
 }
 
+// Read from the words themselves, since the error may be that they cannot be parsed.
+std::string_view format_asked_for(int argc, char** argv) {
+  std::string_view format;
+  for (int index = 1; index < argc && std::string_view(argv[index]) != "--"; ++index) {
+    const std::string_view word = argv[index];
+    if (word == "--format" && index + 1 < argc) {
+      format = argv[index + 1];
+    } else if (word.starts_with("--format=")) {
+      format = *after(word, "=");
+    }
+  }
+  return format;
+}
+
+// To Nagios, our status for an error would mean CRITICAL, and both engines read only stdout.
+int status_after_error(int argc, char** argv, std::string_view message) {
+  const auto answer = plugin_error(format_asked_for(argc, argv), message);
+  if (!answer) {
+    return static_cast<int>(Exit::usage);
+  }
+  std::fputs(answer->text.c_str(), stdout);
+  return answer->status;
+}
+
 } // namespace
 } // namespace gpuvet::cli
 
@@ -134,10 +159,11 @@ int main(int argc, char** argv) {
       return static_cast<int>(*outcome);
     }
     tell(outcome.error().message);
+    return status_after_error(argc, argv, outcome.error().message);
   } catch (const std::bad_alloc&) {
     std::fputs("gpuvet: out of memory\n", stderr);
   } catch (const std::exception& error) {
     std::fprintf(stderr, "gpuvet: internal error: %s\n", error.what());
   }
-  return static_cast<int>(Exit::usage);
+  return status_after_error(argc, argv, "gpuvet could not finish");
 }

@@ -1,10 +1,10 @@
 #include "fleet/reader.hpp"
 
+#include "base/clean_text.hpp"
 #include "base/files.hpp"
 #include "base/gzip.hpp"
+#include "base/limits.hpp"
 #include "base/text.hpp"
-#include "base/units.hpp"
-#include "node/paste/clean_text.hpp"
 
 #include <algorithm>
 #include <atomic>
@@ -19,7 +19,6 @@
 namespace gpuvet::fleet {
 namespace {
 
-constexpr std::size_t k_largest_node_file = 512 * k_mib;
 // Each thread may hold an unpacked bundle.
 constexpr int k_most_threads = 8;
 
@@ -59,12 +58,15 @@ private:
 
 // Nothing when the file is not JSON.
 Result<std::optional<std::string>> report_in(const std::string& path) {
-  auto bytes = is_folder(path) ? "" : TRY(read_file(path, k_largest_node_file));
+  auto bytes = is_folder(path) ? "" : TRY(read_file(path, limits::k_input_size));
   if (is_gzip(bytes)) {
-    bytes = TRY(gunzip(bytes, k_largest_node_file)).bytes;
+    bytes = TRY(gunzip(bytes, limits::k_input_size)).bytes;
   }
-  auto text = bytes.starts_with('{') ? Result<std::string>(std::move(bytes)) : clean_text(std::move(bytes));
-  return text && trim(*text).starts_with('{') ? std::optional(std::move(*text)) : std::nullopt;
+  auto text = clean_text(std::move(bytes));
+  if (!text || (!trim(*text).starts_with('{') && !contains(*text, "\"gpuvet.report/"))) {
+    return std::nullopt;
+  }
+  return TRY(clean_document(std::move(*text)));
 }
 
 Result<Summary> read_node(const std::string& path, const Judge& judge) try {

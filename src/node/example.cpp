@@ -60,7 +60,7 @@ Result<Node> example_node() {
                                      example_port("02:00.0", "Downstream", 3, 3, 16, true) +
                                      example_port("02:01.0", "Downstream", 4, 4, 8, true) +
                                      example_gpu(3, 16) + example_gpu(4, 8) + k_example_log));
-  Node node = std::move(reader).finish();
+  Node node = TRY(std::move(reader).finish());
   node.simulated = true;
   node.host.name = "example";
   return node;

@@ -44,11 +44,14 @@ std::map<std::string_view, std::string> fuzz_seeds() {
   const Archive bundle = *read_tar(gunzip(fuzz_sample("bundle-1.tar.gz"), k_gib)->bytes);
   const auto errors = fuzz_sample("text/kernel-errors.log");
   const auto listing = fuzz_sample("text/lspci.txt");
-  return {{"config-space", registers_in(bundle.at("gpuvet-bundle/evidence/sys/bus/pci/devices/0000:01:00.0/config"))},
+  return {{"config-space",
+           registers_in(bundle.at("gpuvet-bundle/evidence/sys/bus/pci/devices/0000:01:00.0/config"))},
           {"lspci", listing},
           {"kernel-log", errors},
           {"nvidia-smi", fuzz_sample("text/nvidia-smi-q.txt") + fuzz_sample("text/nvidia-smi-views.txt")},
-          {"bug-report", fmt::format("Start of NVIDIA bug report\n{0:_<44}\n*** /proc/cmdline\niommu=pt\n{0:_<44}\n{1}{2}", "", listing, errors)},
+          {"bug-report",
+           fmt::format("Start of NVIDIA bug report\n{0:_<44}\n*** /proc/cmdline\niommu=pt\n{0:_<44}\n{1}{2}",
+                       "", listing, errors)},
           {"tar", small_bundle(bundle)},
           {"event-stream", fuzz_sample("text/chat-stream.txt")},
           {"journal", fuzz_sample("change-1.json")}};
@@ -60,7 +63,8 @@ std::string damaged(std::string bytes) {
     return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange<std::size_t>(0, most + 1));
   };
   for (std::size_t edits = 1 + up_to(3); edits > 0; --edits) {
-    const auto filling = up_to(1) == 0 ? bytes.substr(up_to(bytes.size()), up_to(80)) : *rc::gen::arbitrary<std::string>();
+    const auto filling =
+        up_to(1) == 0 ? bytes.substr(up_to(bytes.size()), up_to(80)) : *rc::gen::arbitrary<std::string>();
     const auto at = up_to(bytes.size());
     bytes.replace(at, up_to(1) == 0 ? filling.size() : up_to(80), filling);
   }

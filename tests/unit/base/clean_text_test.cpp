@@ -17,7 +17,9 @@ TEST(CleanText, Utf16KeepsEveryCharacter) {
 TEST(CleanDocument, AnyWrappingComesOffAndLinesKeepTheirNumbers) {
   const std::string document = "# a comment\nprompt: |\n  ```\n  > $ x\n\nlist:\n  - a@b\n";
   EXPECT_TRUE(rc::check([&] {
-    const auto pick = [](std::vector<std::string> choices) { return *rc::gen::elementOf(std::move(choices)); };
+    const auto pick = [](std::vector<std::string> choices) {
+      return *rc::gen::elementOf(std::move(choices));
+    };
     const auto above = pick({"", "My file:\n\n", "me@box:~$ cat file\n"});
     const auto fence = pick({"", "```\n"});
     const auto margin = pick({"", "    ", "\t", "> ", "  > > "});
