@@ -59,6 +59,4 @@ if __name__ == "__main__":
             figures.append(survey(scratch / str(size), size))
         (few, _), (many, peak) = figures
         print(f"fleet, 10,000 reports: {many:.2f} s (target under 5), {peak:.0f} MB (target under 200)")
-        print(
-            f"fleet, 1,000 reports: {few:.3f} s; ten times as many take {many / few:.1f} times as long (linear: 10)"
-        )
+        print(f"fleet, 1,000 reports: {few:.3f} s; 10,000 take {many / few:.1f} times as long (linear: 10)")

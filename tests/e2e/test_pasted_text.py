@@ -1,16 +1,16 @@
 """Every form of pasted text gives what the live machine gives, and bad input names its cause."""
 
 import gzip
-import re
 import tarfile
 
 import pytest
 
 import gpusim
 from harness import Machine, check_text, run, run_json
+from pastes import RULE
+from retyped import each_line
 
 XID_79 = "NVRM: Xid (PCI:0000:{:02x}:00): 79, pid=1, name=x, GPU has fallen off the bus."
-RULE = "_" * 44 + "\n\n"
 
 
 @pytest.fixture(scope="module")
@@ -58,26 +58,10 @@ def test_a_plain_listing_has_gpus_but_no_routes(server):
     assert {route["class"] for route in topo["routes"]} == {None}
 
 
-def each_line(change):
-    return lambda text: "".join(change(line) + "\n" for line in text.splitlines())
-
-
-def upper_addresses(text):
-    return re.sub(r"\b[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]", lambda match: match[0].upper(), text)
-
-
+# What only the output of commands can bear. test_input_forms.py has the rest.
 DAMAGE = {
-    "crlf": lambda text: text.replace("\n", "\r\n"),
-    "bom": lambda text: "\ufeff" + text,
-    "utf-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
-    "spaces": lambda text: text.expandtabs(4),
-    "no-break-spaces": lambda text: text.replace("\t", "\u00a0 "),
     "unindented": each_line(str.strip),
-    "indented": each_line(lambda line: "    " + line),
-    "quoted": each_line(lambda line: "> " + line),
     "double-spaced": lambda text: text.replace("\n", "\n\n"),
-    "coloured": each_line(lambda line: f"\x1b[32m{line[:9]}\x1b[0m{line[9:]}"),
-    "upper-case": upper_addresses,
     "markdown": lambda text: f"# My server\n\nSlow:\n```\nme@box:~$ sudo lspci -nnvvv\n{text}```\nThanks!\n",
     "gzip": lambda text: gzip.compress(text[:999].encode()) + gzip.compress(text[999:].encode()),
 }

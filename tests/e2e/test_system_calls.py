@@ -39,7 +39,8 @@ WITHOUT_SOURCE = [
 # Any other call that takes a path, or has to do with sockets, processes or privilege, is a fault.
 TRACED = "%file,%network,%process,%creds,ioctl,fchmod,fchown,ftruncate,iopl,ioperm,init_module,finit_module"
 HARMLESS = re.compile(
-    r"f?access(at2?)?|(new)?[fl]?stat(at|fs|x)?|readlink(at)?|getcwd|get\w*id|clone3?|wait4|kill|exit(_group)?|prctl"
+    r"f?access(at2?)?|(new)?[fl]?stat(at|fs|x)?|readlink(at)?|getcwd|"
+    r"get\w*id|clone3?|wait4|kill|exit(_group)?|prctl"
 )
 SIMULATED_DRIVER = "/sim/"  # It keeps its state in files, where the real one has device nodes.
 

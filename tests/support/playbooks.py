@@ -49,7 +49,8 @@ class Inventory:
         (self.folder / "sitecustomize.py").write_text("try: import ansible\nexcept ImportError: pass\n")
         return write_script(self.folder / "python", f'PYTHONPATH={self.folder} exec {sys.executable} "$@"')
 
-    def play(self, playbook, *options, **variables):
+    def prepare(self):
+        """Writes inventory.yml, and gives the environment for Ansible."""
         local = {"ansible_connection": "local", "ansible_become": False}
         local["ansible_python_interpreter"] = str(self.interpreter())
         inventory = {"all": {"hosts": self.variables, "vars": local}}
@@ -59,16 +60,18 @@ class Inventory:
             f"[connection]\npipelining = true\n[ssh_connection]\ncontrol_path_dir = {self.folder}/control\n"
         )
         environment = {name: value for name, value in os.environ.items() if not name.startswith("ANSIBLE_")}
-        environment |= {
+        return environment | {
             "ANSIBLE_CONFIG": "ansible.cfg",
             "ANSIBLE_HOME": str(self.folder),
             "LC_ALL": "C.UTF-8",
         }
+
+    def play(self, playbook, *options, **variables):
         command = [program("ansible-playbook"), "-i", "inventory.yml", "-e", json.dumps(variables), *options]
         done = subprocess.run(
             [*command, DEPLOY / "ansible" / playbook],
             cwd=self.folder,
-            env=environment,
+            env=self.prepare(),
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
