@@ -125,8 +125,9 @@ def test_the_heat_map_sets_rates_against_ceilings_and_marks_wrong_data(machine, 
     measured = server.json("check", "--active")
     pair = measured.json["measurements"]["pairs"][0]
     page = show(server.run("check", "--active", "--format", "html"))
-    share = pair["transfers"]["copy"]["rate"]["median"] / pair["route"]["ceiling"]
-    assert f"{share:.0%} of {pair['route']['ceiling'] / 1e9:.1f}" in texts(page, "#bandwidth small")
+    ceiling = pair["route"]["ceiling_bytes_per_second"]
+    share = pair["transfers"]["copy"]["bytes_per_second"]["median"] / ceiling
+    assert f"{share:.0%} of {ceiling / 1e9:.1f}" in texts(page, "#bandwidth small")
     page = show(machine("p2p-lost-writes").run("check", "--active", "--format", "html"))
     assert set(texts(page, "#bandwidth td.bad")) == {"WRONG"}
 

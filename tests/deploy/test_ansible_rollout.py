@@ -4,9 +4,11 @@ import time
 
 import pytest
 
-from deployed import gpuvet_on
+from deployed import DEPLOY, gpuvet_on
+from harness import BUILD
 from mig_support import devices, layout, mode, names, partitioned, run_on
 from playbooks import Inventory
+from runbooks import RUNBOOKS, Reader
 
 STATE = {"version": 1, "mig": [{"gpus": "all", "instances": {"3g.20gb": 1, "2g.10gb": 1, "1g.5gb": 2}}]}
 WANTED = ["1g.5gb", "1g.5gb", "2g.10gb", "3g.20gb"]
@@ -76,6 +78,16 @@ def test_a_fault_in_the_canary_restores_it_and_the_other_four_are_untouched(flee
     assert (layout(canary), fleet.journal("node1")) == (earlier, ["rolled-back"])
     assert fleet.everything(*FIVE[1:]) == others
     assert fleet.calls() == ["drain node1", "resume node1"]
+
+
+def test_the_runbook_does_what_it_shows(fleet, tmp_path):
+    servers = [fleet.add(name) for name in FIVE[:3]]
+    (tmp_path / "deploy").symlink_to(DEPLOY)
+    variables = fleet.prepare()
+    Reader(tmp_path, {**variables, "PATH": f"{BUILD}:{variables['PATH']}"}).follow(
+        RUNBOOKS / "fleet-rollout.md"
+    )
+    assert [names(server) for server in servers] == [["3g.20gb"] * 2] * 3
 
 
 def test_check_mode_changes_nothing_and_names_the_steps_that_would_be_taken(fleet):

@@ -1,4 +1,4 @@
-"""Follows docs/install.md from a clone of the last commit. It is a whole build, so it runs only on request."""
+"""Follows docs/install.md from a clone of the last commit. A whole build, so it runs only on request."""
 
 import re
 import shutil
