@@ -1,7 +1,6 @@
 """Installs the simulated driver libraries, and writes the server as they see it (sim/common/server.hpp)."""
 
 import json
-import re
 from pathlib import Path
 from typing import Any, Optional, Union
 
@@ -17,7 +16,6 @@ LIBRARIES = ["libnvidia-ml.so.1"]
 P2P_STATUSES = ["OK", "CNS", "GNS", "TNS", "DR", "NS", "U"]
 FABRIC_STATES = ["not-supported", "not-started", "in-progress", "completed"]
 LEVELS = {"self": 0, "PIX": 10, "PXB": 20, "PHB": 30, "NODE": 40, "SYS": 50}
-FORCE_P2P_SHIFTS = {"read": 0, "write": 4, "atomics": 8}
 
 Json = dict[str, Any]
 Peers = list[Optional[Device]]  # What each NVLink leads to; None where it is down.
@@ -68,17 +66,13 @@ def level(source: Device, target: Device) -> str:
     return "PHB" if len(root_buses) == 1 else "NODE" if source["numa"] == target["numa"] else "SYS"
 
 
-def pcie_p2p(machine: Machine, source: Device, target: Device) -> dict[str, str]:
-    forced = re.search(r"(?:^|;)\s*ForceP2P=(0x[0-9a-fA-F]+|\d+)", machine["nvidia"]["registry"])
-    if forced:  # The driver then skips every check, and echoes the key.
-        key = int(forced[1], 16 if forced[1].startswith("0x") else 10)
-        return {name: ["DR", "OK", "NS", "NS"][key >> shift & 3] for name, shift in FORCE_P2P_SHIFTS.items()}
+def pcie_p2p(source: Device, target: Device) -> dict[str, str]:
     status = "OK" if source["id"] == target["id"] else "NS"
     return {"read": status, "write": status, "atomics": "NS", **source["gpu"].get("p2p", {})}
 
 
-def route(machine: Machine, source: Device, target: Device, peers: dict[Device, Peers]) -> Json:
-    pcie = pcie_p2p(machine, source, target)
+def route(source: Device, target: Device, peers: dict[Device, Peers]) -> Json:
+    pcie = pcie_p2p(source, target)
     if target in peers[source] or set(filter(None, peers[source])) & set(peers[target]):
         statuses = ["OK", "OK", "OK", "OK", pcie["read"]]
     else:
@@ -132,7 +126,7 @@ def describe_server(machine: Machine) -> Json:
     nvidia = machine["nvidia"]
     minors = {gpu: minor for minor, gpu in enumerate(bound_gpus(machine)) if not gpu["gpu"].get("hidden")}
     peers = {gpu: nvlink_peers(machine, gpu) for gpu in minors}
-    routes = {gpu: [route(machine, gpu, target, peers) for target in minors] for gpu in minors}
+    routes = {gpu: [route(gpu, target, peers) for target in minors] for gpu in minors}
     return {
         "library_version": nvidia.get("library_version", nvidia["version"]),
         "cuda_version": nvidia["cuda"],
