@@ -34,7 +34,10 @@ Interruptions::Interruptions() {
 
 Interruptions::~Interruptions() {
   for (std::size_t index = 0; index < k_signals.size(); ++index) {
-    ::sigaction(k_signals[index], &m_earlier[index], nullptr);
+    // The result is yet to be printed, and the exit status must tell of the change even if that fails.
+    if (k_signals[index] != SIGPIPE) {
+      ::sigaction(k_signals[index], &m_earlier[index], nullptr);
+    }
   }
 }
 

@@ -80,7 +80,7 @@ def test_no_library_comes_from_the_working_directory(server):
     for path in "libcurl.so.4", "lib/libcurl.so.4":
         server.write(path, "planted, and no library")
     with ChatServer() as chat:
-        probe = ["probe", "--url", chat.url, "--concurrency", 1, "--requests", 1]
+        probe = ["probe", "--url", chat.url, "--concurrency", 1, "--requests", 5]
         assert "cannot be loaded" in repr(
             finished(server, *probe, variables={"LD_LIBRARY_PATH": str(server.root)})
         )
@@ -109,8 +109,7 @@ def test_no_command_or_hook_is_found_through_the_working_directory(machine):
     ]
     assert sorted(given) == ["LD_LIBRARY_PATH=lib", "PATH=:/usr/bin:/bin"]
 
-    arguments = hook_arguments(server)
-    server.write("hooks.yaml", "{version: v1, hooks: {apply-start: [{command: printenv}]}}")
+    arguments = hook_arguments(server, apply_start="cd ..; printenv")
     assert "MIG_PARTED_DEBUG=false" in finished(server, *arguments, variables=variables).err
     assert not (server.root / "planted").exists()
 
@@ -213,13 +212,16 @@ def test_no_worker_outlives_the_command(machine, scenario, command, number):
         wait_for(lambda: not members(job))
 
 
-def test_ctrl_c_in_the_middle_of_a_change_rolls_it_back(server):
+def test_ctrl_c_lets_the_running_step_finish_and_rolls_the_change_back(server):
     before = server.settings()
-    script(server, "sbin/modprobe", ": >waiting; exec sleep 600")
+    (server.root / "sbin/modprobe").rename(server.root / "sbin/real-modprobe")
+    waiting = ": >waiting; until [ -e signalled ]; do sleep 0.1; done; : >finished"
+    script(server, "sbin/modprobe", f'{waiting}; exec sbin/real-modprobe "$@"')
     with started(server, *apply_arguments(server), "--format", "json") as job:
         wait_for((server.root / "waiting").exists)
         os.killpg(job.pid, signal.SIGINT)
-        assert ended(job).json["status"] == "rolled-back"
+        server.write("signalled", "")
+        assert ended(job).json["status"] == "rolled-back" and (server.root / "finished").exists()
         wait_for(lambda: not members(job))
     assert server.settings() == before
 
@@ -228,11 +230,11 @@ def test_ctrl_c_in_the_middle_of_a_change_rolls_it_back(server):
 def test_ctrl_c_ends_a_hook_and_the_exit_hook_still_runs(machine, hook):
     server = Server(machine(devices=["a100"]))
     with started(server, *hook_arguments(server, **{hook: ": >waiting; sleep 600; :"})) as job:
-        wait_for((server.root / "waiting").exists)
+        wait_for((server.root / "sim/waiting").exists)
         os.killpg(job.pid, signal.SIGINT)
         assert ended(job).code == 1
         wait_for(lambda: not members(job))
-    assert server.read("ran").endswith("apply-exit") and mode(server) == (False, False)
+    assert server.read("sim/ran").endswith("apply-exit") and mode(server) == (False, False)
 
 
 def test_a_failing_hook_is_noticed_when_the_caller_ignores_sigchld(machine):
@@ -264,7 +266,7 @@ def test_a_closed_pipe_ends_a_command_before_a_change_or_not_at_all(server, clos
 def test_a_closed_pipe_does_not_skip_the_exit_hook(machine, closed_pipe):
     server = Server(machine(devices=["a100"]))
     assert finished(server, *hook_arguments(server), stdout=closed_pipe).code in (1, 2)
-    assert server.read("ran").endswith("apply-exit") and mode(server) == (False, False)
+    assert server.read("sim/ran").endswith("apply-exit") and mode(server) == (False, False)
 
 
 def test_a_closed_descriptor_is_not_given_to_a_file(server):
