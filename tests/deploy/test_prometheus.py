@@ -8,6 +8,7 @@ import pytest
 import yaml
 
 from deployed import DEPLOY, HEALTHY, LOST_GPU, UNREADABLE
+from hostile import MARKUP, hostile_machine
 from servers import node_exporter, program
 
 RULES = DEPLOY / "prometheus/gpuvet.rules.yml"
@@ -44,6 +45,12 @@ def test_node_exporter_serves_each_new_verdict_and_promtool_accepts_it(scraped):
             f'gpuvet_status{{status="{status}"}} 1',
         } <= set(lines)
         assert ('id="gpu-lost"' in metrics) == (status == "fail")
+
+
+def test_promtool_reads_metrics_with_any_name_in_them(machine):
+    metrics = hostile_machine(machine).run("check", "--format", "prom").out
+    assert MARKUP.replace('"', '\\"') in metrics
+    promtool("check", "metrics", stdin=metrics)
 
 
 def test_every_alert_passes_its_test():

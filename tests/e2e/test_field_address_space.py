@@ -36,7 +36,7 @@ def test_alignment_costs_a_guest_its_last_gpu(machine):
 @incident("bar0-unassigned")
 def test_the_firmware_leaves_bar_0_unassigned(machine):
     says(
-        machine(devices=[{"model": "rtx4090", "unassigned": [0]}]).run("check"),
+        machine(roots=root_with([{"model": "rtx4090", "unassigned": [0]}], high=256 * GIB)).run("check"),
         "fail bar-unassigned:",
         "0000:01:00.0 BAR 0 (16 MiB) has no address",
         "bridge 0000:00:01.0 needs",
@@ -90,4 +90,10 @@ def test_a_resize_that_fell_back_is_not_resolved(machine):
 def test_a_card_that_offers_no_more(machine, card, most, reason):
     server = machine(devices=[card] * 2, cuda=NO_MAPPING)
     says(server.run("check"), f"bar1-small: BAR1 of gpu0 and gpu1 is {most}: {reason}", never=["Above 4G"])
-    says(server.run("p2p"), f"a BAR1 of {most} at most", "No motherboard setting", never=["Above 4G"])
+    says(
+        server.run("p2p"),
+        "p2p-error:",
+        f"a BAR1 of {most} at most",
+        "No motherboard setting",
+        never=["Above 4G"],
+    )

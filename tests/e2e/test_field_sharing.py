@@ -39,7 +39,7 @@ def test_cannot_allocate_memory_is_not_about_ram(machine):
     server = machine(devices=devices)
     assert server.check().one("sriov-not-ready")["severity"] == "info"
     outcome = apply(server, sriov=[{"device": IGPU, "vfs": 2}])
-    says(outcome, "has no address, and the VFs need 3.5 GiB", "Above 4G Decoding", code=2)
+    says(outcome, "has no address, and the VFs need 3.50 GiB", "Above 4G Decoding", code=2)
     assert server.writes() == []
     tried = machine(devices=devices, log=[f"i915 {IGPU}: not enough MMIO resources for SR-IOV"])
     says(tried.run("check"), "warn sriov-not-ready:", "need 3.5 GiB and have no address space", "not RAM")

@@ -118,7 +118,7 @@ def test_a_captured_profile_that_was_cut_is_refused(machine):
 def test_a_listing_that_was_cut_between_devices_has_lost_none(machine, tmp_path):
     server = machine(**PAIR)
     listing, whole = server.lspci("-nnvvv"), tmp_path / "whole"
-    whole.write_text(listing + server.dmesg())
+    whole.write_text(listing + server.lspci("-tv"))
     (tmp_path / "cut").write_text(listing[: listing.index("\n02:00.0") + 1])
     assert run("profile", "capture", "--from", whole, "-o", tmp_path / "profile").code == 0
     checked = run_json("check", "--from", tmp_path / "cut", "--profile", tmp_path / "profile")

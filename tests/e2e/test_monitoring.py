@@ -89,13 +89,6 @@ def test_metrics_hold_the_verdict_and_leave_out_what_was_not_seen(machine):
     assert samples(machine(**SERVERS["fail"]).run("check", "--format", "prom").out)["gpuvet_gpus"] == "1"
 
 
-def test_promtool_reads_metrics_with_any_name_in_them(machine):
-    out = hostile_machine(machine).run("check", "--format", "prom").out
-    assert MARKUP.replace('"', '\\"') in out
-    checked = subprocess.run(["promtool", "check", "metrics"], input=out, capture_output=True, text=True)
-    assert (checked.returncode, checked.stderr) == (0, "")
-
-
 def test_a_file_is_replaced_whole_or_left_as_it_was(machine, tmp_path):
     server, folder = machine(**SERVERS["fail"]), tmp_path / "textfiles"
     folder.mkdir()

@@ -32,6 +32,7 @@ WITHOUT_SOURCE = [
     "collect --redact -o out/bundle.tar.gz",
     "diff in/bundle.tar.gz",
     "diff in/bundle.tar.gz in/bundle.tar.gz",
+    "fleet in/bundle.tar.gz --format html -o out/fleet.html",
     "history 1",
     "manual",
     "completion bash",
