@@ -18,8 +18,9 @@ groups:
           summary: "{{ $labels.instance }} has a hazard: {{ $labels.id }}"
           description: "See `gpuvet explain {{ $labels.id }}`. A waiver in the profile ends this alert."
 
+      # A failure leaves the later gates undecided, and has its own alert.
       - alert: GpuvetUndecided
-        expr: gpuvet_gate_status{status="unknown"} == 1
+        expr: gpuvet_gate_status{status="unknown"} == 1 unless ignoring (gate, status) gpuvet_status{status="fail"} == 1
         for: 15m
         labels: {severity: warning}
         annotations:

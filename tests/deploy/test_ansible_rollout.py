@@ -72,7 +72,7 @@ def test_a_fault_in_the_canary_restores_it_and_the_other_four_are_untouched(flee
     canary, *_ = [fleet.add(name, **WHOLE) for name in FIVE]
     fleet.fail_second_instance("node1")
     earlier, others = layout(canary), fleet.everything(*FIVE[1:])
-    run = fleet.roll_out(gpuvet_accept=["mig-loss"], **fleet.hooks())
+    run = fleet.roll_out(**fleet.hooks())
     assert (run.code, run.nodes("failed")) == (2, ["node1"]), run
     assert "This node is as it was" in run.out
     assert (layout(canary), fleet.journal("node1")) == (earlier, ["rolled-back"])
@@ -161,7 +161,7 @@ def test_a_partly_changed_node_stays_drained_and_blocks_the_next_run(fleet):
 def test_a_busy_gpu_needs_a_drain_hook_and_the_result_is_persisted(fleet):
     server = fleet.add("busy", **WHOLE)
     run_on(server, next(iter(devices(server))))
-    options = {"gpuvet_accept": ["mig-loss"], "gpuvet_persist": True}
+    options = {"gpuvet_persist": True}
     run = fleet.roll_out("--check", **options)
     assert run.code == 2 and "Nothing was changed. mig-busy" in run.out, run
 
@@ -193,10 +193,11 @@ def test_mixed_hardware_is_refused_before_any_change(fleet):
 
 def test_what_the_last_node_would_refuse_stops_the_first(fleet):
     fleet.add("first")
-    fleet.add("last", **WHOLE)
+    last = fleet.add("last", **WHOLE)
+    run_on(last, next(iter(devices(last))))
     before = fleet.everything()
     run = fleet.roll_out()
-    assert run.code == 2 and "Nothing was changed. mig-loss" in run.out, run
+    assert run.code == 2 and "Nothing was changed. mig-busy" in run.out, run
     assert fleet.everything() == before
 
 

@@ -37,8 +37,9 @@ class Pod:
     def mounted(self, container, text):
         for mount in container["volumeMounts"]:
             (self.folder / mount["name"]).mkdir(exist_ok=True)
-            text = re.sub(rf"(^|(?<==)){mount['mountPath']}(?=/|$)", f"{self.folder}/{mount['name']}", text)
-        return text
+        volumes = {mount["mountPath"]: mount["name"] for mount in container["volumeMounts"]}
+        paths = rf"(?:^|(?<==))(?:{'|'.join(volumes)})(?=/|$)"
+        return re.sub(paths, lambda path: f"{self.folder}/{volumes[path[0]]}", text)
 
     def round(self, gpuvet, *arguments, launcher=(), **variables):
         """Runs the agent until it sleeps, and ends it as the kubelet does. Gives its log."""
@@ -156,7 +157,7 @@ def test_a_round_feeds_labels_metrics_and_the_condition(create, pod, machine):
             labels = pod.labels()
             assert (labels[LABEL + "status"], pod.condition()[0]) == (status, code), log
             assert (
-                pod.condition()[1].startswith("gpu-lost: ")
+                pod.condition()[1].startswith("SIMULATED gpu-lost: ")
                 == (LABEL + "finding.gpu-lost" in labels)
                 == (code == 1)
             )
@@ -203,7 +204,7 @@ def test_the_images_binary_runs_in_the_hosts_root_where_it_does_not_exist(pod, m
     mounts += f" && mount --bind {server.root} {host}{seen}"
     launcher = [*private, "sh", "-c", f'{mounts} && exec "$@"', "sh"]
     log = pod.round(image / "gpuvet", launcher=launcher, GPUVET_HOST=str(host), GPUVET_ROOT=str(seen))
-    assert pod.condition()[1].startswith("gpu-lost: "), log
+    assert pod.condition()[1].startswith("SIMULATED gpu-lost: "), log
 
 
 def test_the_containerfile_copies_what_exists_and_images_name_no_registry():

@@ -35,13 +35,13 @@ def scraped(machine, tmp_path):
 
 
 def test_node_exporter_serves_each_new_verdict_and_promtool_accepts_it(scraped):
-    for description, status in ((LOST_GPU, "fail"), (HEALTHY, "pass")):
+    for description, status, gpus in ((LOST_GPU, "fail", 1), (HEALTHY, "pass", 2)):
         metrics = scraped(description)
         promtool("check", "metrics", stdin=metrics)
         lines = metrics.splitlines()
         assert {
             "node_textfile_scrape_error 0",
-            "gpuvet_gpus 2",
+            f"gpuvet_gpus {gpus}",
             f'gpuvet_status{{status="{status}"}} 1',
         } <= set(lines)
         assert ('id="gpu-lost"' in metrics) == (status == "fail")

@@ -88,7 +88,9 @@ def controller(tmp_path_factory):
 
 @pytest.fixture
 def cluster(controller):
-    controller.scontrol("update", "NodeName=gpu1", "State=RESUME")
+    # With no slurmd the node's state is UNKNOWN, and only by way of DOWN does it become IDLE.
+    controller.set("DOWN", "starting")
+    controller.scontrol("update", "NodeName=gpu1", "State=RESUME").check_returncode()
     assert controller.node() == ([], None)
     return controller
 
@@ -103,7 +105,7 @@ def test_a_fault_drains_with_its_finding_and_a_repair_resumes(cluster, node):
     assert (cluster.health_check(healthy).err, cluster.node()) == ("", ([], None))
     assert "drained gpu1" in cluster.health_check(broken).err
     states, reason = cluster.node()
-    assert states == ["DRAIN"] and reason.startswith("gpuvet: gpu-lost: ")
+    assert states == ["DRAIN"] and reason.startswith("gpuvet: SIMULATED gpu-lost: ")
     assert cluster.health_check(broken).err == "", "draining again would reset the time of the reason"
     assert "resumed gpu1" in cluster.health_check(healthy).err
     assert cluster.node() == ([], None)
@@ -140,7 +142,7 @@ def test_no_verdict_neither_drains_nor_resumes_unless_asked(cluster, node, tmp_p
     assert (cluster.health_check(unreadable).code, cluster.node()) == (1, ([], None))
     cluster.health_check(unreadable, 'GPUVET_DRAIN_UNKNOWN="yes"')
     drained = cluster.node()
-    assert drained[0] == ["DRAIN"] and drained[1].startswith("gpuvet: evidence-missing: ")
+    assert drained[0] == ["DRAIN"] and drained[1].startswith("gpuvet: SIMULATED evidence-missing: ")
     assert (cluster.health_check(unreadable).code, cluster.node()) == (1, drained)
 
 
@@ -148,9 +150,9 @@ def test_a_warning_drains_only_when_strict_and_a_new_finding_replaces_the_reason
     hazard = node({"extends": "acs-redirect"})
     assert (cluster.health_check(hazard).code, cluster.node()) == (0, ([], None))
     cluster.health_check(hazard, 'GPUVET_OPTIONS="--strict --timeout 20s"')
-    assert cluster.node()[1].startswith("gpuvet: acs-redirect: ")
+    assert cluster.node()[1].startswith("gpuvet: SIMULATED acs-redirect: ")
     cluster.health_check(node(LOST_GPU))
-    assert cluster.node()[1].startswith("gpuvet: gpu-lost: ")
+    assert cluster.node()[1].startswith("gpuvet: SIMULATED gpu-lost: ")
 
 
 def test_a_node_that_slurm_does_not_know_is_reported(cluster, node):
