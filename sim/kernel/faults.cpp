@@ -27,8 +27,13 @@ struct Injection {
 };
 
 int errno_named(const std::string& name) {
-  for (int code = 1; code <= EHWPOISON; ++code) {
-    if (const char* known = ::strerrorname_np(code); known != nullptr && name == known) {
+  // strerrorname_np is newer than the portable build's C library.
+  constexpr std::pair<std::string_view, int> k_names[] = {
+      {"EACCES", EACCES}, {"EBUSY", EBUSY},   {"EINVAL", EINVAL}, {"EIO", EIO},
+      {"ENODEV", ENODEV}, {"ENOENT", ENOENT}, {"ENOMEM", ENOMEM}, {"ENOSPC", ENOSPC},
+      {"EPERM", EPERM},   {"ERANGE", ERANGE}, {"EROFS", EROFS}};
+  for (const auto& [known, code] : k_names) {
+    if (name == known) {
       return code;
     }
   }
