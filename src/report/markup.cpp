@@ -48,6 +48,17 @@ Element Element::append_text(std::string_view text) const {
   return *this;
 }
 
+Element Element::append_prose(std::string_view text) const {
+  const auto pieces = split(text, '`');
+  if (pieces.size() % 2 == 0) {
+    return append_text(text);
+  }
+  for (std::size_t index = 0; index < pieces.size(); ++index) {
+    (index % 2 == 0 ? *this : add("code")).append_text(pieces[index]);
+  }
+  return *this;
+}
+
 Element Element::append_line(std::string_view text) const {
   pugi::xml_node(m_node).append_child(pugi::node_pcdata).set_value((printable(text) + '\n').c_str());
   return *this;

@@ -23,6 +23,8 @@ public:
   Element set(const char* name, double value) const;
   Element with_class(std::string_view classes) const;
   Element append_text(std::string_view text) const;
+  // What stands between two backticks is set as code. For HTML.
+  Element append_prose(std::string_view text) const;
   Element append_line(std::string_view text) const;
 
 private:

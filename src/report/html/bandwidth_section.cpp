@@ -63,9 +63,9 @@ void add_measured_rates(Element section, const active::Results& results) {
 }
 
 void add_ceilings(Element section, const Node& node) {
-  section.add(
-      "p", "Nothing was measured: `gpuvet check --active` does that. These are the computed ceilings of the "
-           "PCIe routes from row to column, in GB/s. Deeper is closer to the best of them.");
+  section.add("p").append_prose(
+      "Nothing was measured: `gpuvet check --active` does that. These are the computed ceilings of the "
+      "PCIe routes from row to column, in GB/s. Deeper is closer to the best of them.");
   const auto gpus = node.gpus();
   std::vector<std::string> names;
   names.reserve(gpus.size());

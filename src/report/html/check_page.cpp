@@ -7,10 +7,27 @@
 namespace gpuvet {
 namespace {
 
-void add_field(Element list, std::string_view name, std::string_view text, std::string_view css = {}) {
+void add_field(Element list, std::string_view name, std::string_view text) {
   if (!text.empty()) {
     list.add("dt", name);
-    list.add("dd", css, text);
+    list.add("dd", text);
+  }
+}
+
+// A long list is folded, so that the fix stays in sight.
+void add_evidence(Element fields, const std::vector<std::string>& lines) {
+  constexpr std::size_t k_unfolded = 6;
+  if (lines.empty()) {
+    return;
+  }
+  fields.add("dt", "evidence");
+  Element list = fields.add("dd", "fixed", "");
+  for (std::size_t index = 0; index < lines.size(); ++index) {
+    if (index == k_unfolded && lines.size() > k_unfolded + 1) {
+      list = list.add("details");
+      list.add("summary", fmt::format("{} more", lines.size() - index));
+    }
+    list.add("div", lines[index]);
   }
 }
 
@@ -23,13 +40,11 @@ void add_finding_card(Element section, const Finding& finding) {
   const Element fields = card.add("dl");
   add_field(fields, "expected", finding.expected);
   add_field(fields, "observed", finding.observed);
-  if (!finding.evidence.empty()) {
-    fields.add("dt", "evidence");
+  add_evidence(fields, finding.evidence);
+  if (!finding.advice.empty()) {
+    fields.add("dt", "fix");
+    fields.add("dd", "strong", "").append_prose(finding.advice);
   }
-  for (const auto& line : finding.evidence) {
-    fields.add("dd", "fixed", line);
-  }
-  add_field(fields, "fix", finding.advice, "strong");
 }
 
 void add_verdict_tiles(const WebPage& page, const Verdict& verdict) {
@@ -72,11 +87,9 @@ std::string check_html(const Node& node, const Verdict& verdict) {
   add_bandwidth_section(page, node);
   add_address_section(page, node);
   add_mig_section(page, node);
-  page.main().add(
-      "footer",
-      fmt::format(
-          "Written by gpuvet {} at {}, from {} input. `gpuvet explain ID` has the manual of each finding.",
-          program_version(), format_time(std::chrono::system_clock::now()), to_string(node.source)));
+  page.main().add("footer").append_prose(fmt::format(
+      "Written by gpuvet {} at {}, from {} input. `gpuvet explain ID` has the manual of each finding.",
+      program_version(), format_time(std::chrono::system_clock::now()), to_string(node.source)));
   return page.str(route_script());
 }
 

@@ -23,6 +23,7 @@ h2 { font-size: 18px; margin: 32px 0 10px; border-bottom: 1px solid var(--rule);
 h3 { font-size: 15px; margin: 0 0 4px; break-after: avoid }
 p { margin: 6px 0 }
 code, .fixed { font: 13px/1.45 ui-monospace, "DejaVu Sans Mono", monospace }
+code { border: 1px solid var(--rule); border-radius: 4px; padding: 0 3px }
 .fixed td { white-space: pre; border: 0; padding-block: 0 }
 .scroll { overflow-x: auto }
 table { border-collapse: collapse; overflow-wrap: normal }
@@ -61,7 +62,7 @@ select { font: inherit; margin: 0 12px 0 6px }
   break-inside: avoid }
 .strip div { position: absolute; inset-block: 0; box-sizing: border-box; min-width: 3px; overflow: hidden;
   background: var(--nic); border: 1px solid var(--route); font-size: 12px; line-height: 24px; text-indent: 4px;
-  white-space: nowrap }
+  white-space: nowrap; text-overflow: ellipsis }
 .strip .gpu { background: var(--gpu); border-color: var(--good) }
 .strip .busy { background: var(--amber); border-color: var(--warn) }
 @media print {

@@ -1,3 +1,4 @@
+#include "base/text.hpp"
 #include "report/names.hpp"
 #include "report/pictures/pictures.hpp"
 #include "report/topology_report.hpp"
@@ -106,7 +107,8 @@ void draw_function(Element group, const Node& node, const Box& box) {
   }
   const Cell& remark = !state.text.empty() ? state : !link.text.empty() ? link : kind;
   add_line_of_text(group, box, 0, function.address.str());
-  add_line_of_text(group, box, 1, "").add("tspan", css_class(remark.ink), remark.text);
+  add_line_of_text(group, box, 1, "")
+      .add("tspan", css_class(remark.ink), replace_all(remark.text, "stream-port", "stream"));
 }
 
 std::string box_classes(const Box& box) {
