@@ -42,10 +42,12 @@ def saved_listing(results: Path) -> None:
 
 def live_machine(results: Path) -> None:
     ours = [str(GPUVET), "check", "--gpu", "1b36:0005"]
-    inside = hyperfine(Path("/lab/out") / results.name, 15, ours, ["lspci", "-vvv"])
+    inside = hyperfine(Path("/lab/out") / results.name, 40, ours, ["lspci", "-vvv"])
     lab = [str(PROJECT / "lab/pcie-lab"), "-w", str(results.parent), "--"]
-    subprocess.run(lab + inside, check=True, capture_output=True)
-    report("check, live in the lab", results, "lspci -vvv", 2)
+    # The emulator translates code anew at each new address, which a real processor has no need to.
+    for layout, launcher in ("fixed", ["setarch", "--addr-no-randomize"]), ("random", []):
+        subprocess.run(lab + launcher + inside, check=True, capture_output=True)
+        report(f"check, live in the lab, at {layout} addresses", results, "lspci -vvv", 2)
 
 
 if __name__ == "__main__":

@@ -1,13 +1,27 @@
 #include "evidence/collect.hpp"
 #include "evidence/paths.hpp"
+#include "pci/roles.hpp"
+
+#include <algorithm>
 
 namespace gpuvet {
+namespace {
+
+bool has_nvidia_device(const Evidence& evidence) {
+  return std::ranges::any_of(evidence.list(paths::k_pci_devices), [&](const std::string& name) {
+    return evidence.hex(fmt::format("{}/{}/vendor", paths::k_pci_devices, name)) == pci::k_vendor_nvidia;
+  });
+}
+
+} // namespace
 
 // The per-GPU files of /proc/driver/nvidia take the driver's lock and wake the GPU, so they are not read.
 void collect_nvidia_files(Recorder& recorder) {
   if (!recorder.file(paths::k_nvidia_version).empty()) {
     recorder.file(paths::k_nvidia_params);
     recorder.list(paths::k_persistence_daemon);
+  } else if (!has_nvidia_device(recorder.evidence())) {
+    return;
   }
   for (const char* folder : paths::k_modprobe_folders) {
     for (const auto& name : recorder.list(folder)) {

@@ -8,6 +8,7 @@ namespace gpuvet {
 namespace {
 
 constexpr auto k_not_found = std::string_view::npos;
+constexpr std::uint64_t k_no_vendor = 0x10000;
 
 // The first line after `from` that starts an entry: neither indented, nor a comment, nor empty.
 std::size_t next_entry(std::string_view database, std::size_t from) {
@@ -26,8 +27,9 @@ std::size_t find_vendor(std::string_view database, std::uint16_t vendor) {
   std::size_t high = database.size();
   while (low < high) {
     const std::size_t middle = low + (high - low) / 2;
-    const std::size_t entry = next_entry(database, middle);
-    const auto id = parse_hex(database.substr(entry, 4)).value_or(0x10000);
+    // One vendor fills a fifth of the file, so no search goes on beyond the part that is left.
+    const std::size_t entry = next_entry(database.substr(0, high + 1), middle);
+    const auto id = entry > high ? k_no_vendor : parse_hex(database.substr(entry, 4)).value_or(k_no_vendor);
     if (id == vendor) {
       return entry;
     }
@@ -42,17 +44,20 @@ std::size_t find_vendor(std::string_view database, std::uint16_t vendor) {
 
 } // namespace
 
-std::string look_up_name(std::string_view database, pci::DeviceId id) {
-  const std::size_t start = find_vendor(database, id.vendor);
-  if (start == k_not_found) {
+std::string_view vendor_section(std::string_view database, std::uint16_t vendor) {
+  const std::size_t start = find_vendor(database, vendor);
+  return start == k_not_found ? "" : database.substr(start, next_entry(database, start) - start);
+}
+
+std::string name_in(std::string_view section, std::uint16_t id) {
+  if (section.empty()) {
     return {};
   }
-  const auto section = database.substr(start, next_entry(database, start) - start);
   const auto vendor = trim(before(section.substr(std::min<std::size_t>(4, section.size())), "\n"));
-  if (const auto device = after(section, fmt::format("\n\t{:04x}  ", id.device))) {
+  if (const auto device = after(section, fmt::format("\n\t{:04x}  ", id))) {
     return fmt::format("{} {}", vendor, before(*device, "\n"));
   }
-  return fmt::format("{} Device {:04x}", vendor, id.device);
+  return fmt::format("{} Device {:04x}", vendor, id);
 }
 
 DeviceNames::DeviceNames(const Root& root) {
@@ -68,6 +73,14 @@ DeviceNames::DeviceNames(const Root& root) {
       return;
     }
   }
+}
+
+std::string DeviceNames::name(pci::DeviceId id) {
+  const auto [section, is_new] = m_sections.try_emplace(id.vendor);
+  if (is_new) {
+    section->second = vendor_section(m_database, id.vendor);
+  }
+  return name_in(section->second, id.device);
 }
 
 DeviceNames::~DeviceNames() {

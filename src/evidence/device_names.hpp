@@ -3,13 +3,16 @@
 #include "base/root.hpp"
 #include "pci/address.hpp"
 
+#include <map>
 #include <string>
 #include <string_view>
 
 namespace gpuvet {
 
-// "Vendor Device" from the text of pci.ids, in lspci's words. Empty when the vendor is not listed.
-std::string look_up_name(std::string_view database, pci::DeviceId id);
+// A vendor's lines in the text of pci.ids. Empty when the vendor is not listed.
+std::string_view vendor_section(std::string_view database, std::uint16_t vendor);
+// "Vendor Device" in lspci's words. Empty when the section is.
+std::string name_in(std::string_view section, std::uint16_t id);
 
 // The host's pci.ids, mapped and searched in place: parsing all of it would take longer than a whole check.
 class DeviceNames {
@@ -19,10 +22,11 @@ public:
   DeviceNames& operator=(const DeviceNames&) = delete;
   ~DeviceNames();
 
-  std::string name(pci::DeviceId id) const { return look_up_name(m_database, id); }
+  std::string name(pci::DeviceId id);
 
 private:
   std::string_view m_database;
+  std::map<std::uint16_t, std::string_view> m_sections;
 };
 
 } // namespace gpuvet

@@ -13,12 +13,12 @@ constexpr std::string_view k_id_database =
     "C 03  Display controller\n\t00  VGA\n";
 
 TEST(DeviceNames, FindsEveryVendorAndNothingElse) {
-  EXPECT_EQ(look_up_name(k_id_database, {0x0001, 2}), "First One");
-  EXPECT_EQ(look_up_name(k_id_database, {0x10de, 3}), "Middle Large");
-  EXPECT_EQ(look_up_name(k_id_database, {0xffff, 3}), "Last End");
-  EXPECT_EQ(look_up_name(k_id_database, {0x0001, 3}), "First Device 0003");
-  EXPECT_EQ(look_up_name(k_id_database, {0x2000, 3}), "");
-  EXPECT_EQ(look_up_name("", {0x10de, 3}), "");
+  EXPECT_EQ(name_in(vendor_section(k_id_database, 0x0001), 2), "First One");
+  EXPECT_EQ(name_in(vendor_section(k_id_database, 0x10de), 3), "Middle Large");
+  EXPECT_EQ(name_in(vendor_section(k_id_database, 0xffff), 3), "Last End");
+  EXPECT_EQ(name_in(vendor_section(k_id_database, 0x0001), 3), "First Device 0003");
+  EXPECT_EQ(name_in(vendor_section(k_id_database, 0x2000), 3), "");
+  EXPECT_EQ(name_in(vendor_section("", 0x10de), 3), "");
 }
 
 } // namespace
