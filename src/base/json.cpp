@@ -3,6 +3,8 @@
 #include "base/limits.hpp"
 #include "base/text.hpp"
 
+#include <algorithm>
+
 namespace gpuvet {
 namespace {
 
@@ -64,6 +66,19 @@ Result<Json> parse_document(std::string_view text, std::string_view kind, int ne
                    *version, newest);
   }
   return document;
+}
+
+bool same_value(const Json& first, const Json& second) {
+  if (first.is_array() && second.is_array()) {
+    return std::equal(first.begin(), first.end(), second.begin(), second.end(), same_value);
+  }
+  if (!first.is_object() || !second.is_object()) {
+    return first == second;
+  }
+  return first.size() == second.size() &&
+         std::ranges::all_of(first.get_ref<const Json::object_t&>(), [&](const auto& entry) {
+           return second.contains(entry.first) && same_value(entry.second, second.at(entry.first));
+         });
 }
 
 } // namespace gpuvet

@@ -19,6 +19,9 @@ Result<Json> parse_json(std::string_view text);
 // Also checks that the `schema` field is "gpuvet.<kind>/<version>", and no newer than `newest`.
 Result<Json> parse_document(std::string_view text, std::string_view kind, int newest);
 
+// Unlike ==, this ignores the order of keys, which tools such as `jq -S` change in a saved file.
+bool same_value(const Json& first, const Json& second);
+
 // Unknown is null.
 template <typename T>
 Json or_null(const std::optional<T>& value) {

@@ -21,7 +21,7 @@ const StepKind* find_step_kind(std::string_view name) {
 
 bool satisfies(const Step& step, const Json& present, const Json& wanted) {
   const StepKind* kind = find_step_kind(step.kind);
-  return kind->matches != nullptr ? kind->matches(present, wanted) : present == wanted;
+  return kind->matches != nullptr ? kind->matches(present, wanted) : same_value(present, wanted);
 }
 
 std::string show_value(const Step& step, const Json& value) {

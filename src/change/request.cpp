@@ -47,7 +47,8 @@ void find_devices(const Yaml& value, std::vector<std::string>& found) {
 
 bool same_step(const Step& saved, const Step& fresh) {
   return saved.kind == fresh.kind && saved.setting_key() == fresh.setting_key() &&
-         saved.before == fresh.before && saved.after == fresh.after && saved.effect == fresh.effect;
+         same_value(saved.before, fresh.before) && same_value(saved.after, fresh.after) &&
+         saved.effect == fresh.effect;
 }
 
 std::optional<Stop> changed_identity(const Node& node, const Steps& steps) {

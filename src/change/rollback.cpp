@@ -117,7 +117,7 @@ Result<Plan> plan_rollback(const Session& session, const Node& node, const Trans
   }
   for (Step& step : plan.steps) {
     if (cut_short != record.undo.end() && step.setting_key() == cut_short->setting_key() &&
-        step.after == cut_short->after) {
+        same_value(step.after, cut_short->after)) {
       step.progress = Progress::started;
     }
   }

@@ -3,6 +3,7 @@
 #include "base/clean_text.hpp"
 #include "base/files.hpp"
 #include "base/gzip.hpp"
+#include "base/json.hpp"
 #include "base/limits.hpp"
 #include "evidence/paths.hpp"
 #include "node/active/input.hpp"
@@ -171,9 +172,13 @@ private:
     }
     TRY(check_line_limits(*text));
     const bool has_results = TRY(m_results.read(*text));
+    const auto as_json = was_named && trim(*text).starts_with('{') ? parse_json(*text) : Json();
     const bool recognised = TRY(m_texts.read(name, std::move(*text)));
     if (recognised && cut) {
       m_texts.add_gap({"the end of " + name, {Error::Kind::absent, "the gzip data stops early"}});
+    }
+    if (!recognised && !has_results && !as_json) {
+      return Failure(as_json.error());
     }
     m_has_text = m_has_text || recognised;
     return recognised || has_results;

@@ -5,7 +5,7 @@ import json
 import pytest
 
 import gpusim
-from changes import Server
+from changes import DISK, JUDGEMENTS, NIC, SMALL, Server, desired, ended
 from harness import Machine, check_text, run, run_json
 from mig_support import BALANCED, gpu_folders, partitioned
 from pastes import PAIR, SAMPLES, bug_report, nccl_tests, p2p_sample, sample
@@ -94,6 +94,31 @@ def test_every_form_gives_the_clean_files_result(inputs, tmp_path, kind):
         name: " ".join(got[1]) for name, form in FORMS.items() if (got := result(form(text))) != clean
     }
     assert different == {}, " ".join(clean[1])
+
+
+def with_sorted_keys(text):
+    return json.dumps(json.loads(text), sort_keys=True)
+
+
+def test_a_plan_and_a_journal_work_with_their_keys_in_another_order(machine):
+    server = Server(machine(**SMALL))
+    before = server.settings()
+    state = desired(
+        sriov=[{"device": NIC, "vfs": 2}],
+        drivers=[{"device": DISK, "driver": "vfio-pci"}],
+        nvidia={"options": {"NVreg_EnableResizableBar": 1}, "registry": {"ForceP2P": 0x11}},
+    )
+    plan = with_sorted_keys(server.run("plan", "-f", "-", "--format=json", stdin=state).out)
+    applied = server.json("apply", "-f", "-", "--yes", "--accept", JUDGEMENTS, stdin=plan)
+    assert ended(applied) == (0, "confirmed", True), applied
+    journal = "/var/lib/gpuvet/000001.json"
+    server.write(journal, with_sorted_keys(server.read(journal)))
+    assert (ended(server.rollback()), server.settings()) == ((0, "rolled-back", True), before)
+
+
+def test_damaged_json_is_named_as_such():
+    outcome = check_text('{"Attributes": {"Above4GDecoding": "Disabled",}}')
+    assert outcome.code == 2 and "parse error at line 1" in outcome.err, outcome
 
 
 def cuts(text, most=40):

@@ -137,8 +137,10 @@ std::vector<StepKind> sriov_step_kinds() {
                },
            .read = read_vectors,
            .write = write_vectors,
-           .matches = [](const Json& present,
-                         const Json& wanted) { return wanted.at("vectors") == 0 || present == wanted; }}};
+           .matches =
+               [](const Json& present, const Json& wanted) {
+                 return wanted.at("vectors") == 0 || same_value(present, wanted);
+               }}};
 }
 
 } // namespace gpuvet::change
