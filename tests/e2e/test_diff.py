@@ -2,7 +2,8 @@
 
 import pytest
 
-from harness import run_json
+from harness import run, run_json
+from pastes import link_matrix, sample
 
 GPU = "0000:03:00.0"
 ATTRIBUTE = "/sys/class/firmware-attributes/x/attributes/MmioAbove4Gb/current_value"
@@ -98,3 +99,35 @@ def test_two_pastes(machine, tmp_path):
     (tmp_path / "a").write_text(machine(devices=["l40s", "nvme"]).lspci("-vvv"))
     (tmp_path / "b").write_text(machine(devices=["l40s", "nvme", "connectx-7"]).lspci("-vvv"))
     assert brief(run_json("diff", tmp_path / "a", tmp_path / "b"))[0][:2] == ("added", "0000:03:00.0")
+
+
+def gpu_list(*numbers):
+    return "".join(
+        f"GPU {index}: NVIDIA L40S (UUID: GPU-{number:036})\n" for index, number in enumerate(numbers)
+    )
+
+
+REPORT = sample("nvidia-smi-q.txt")
+
+
+@pytest.mark.parametrize(
+    "before, after, change",
+    [
+        (REPORT, REPORT.replace(": 8x", ": 1x"), "link width: x8 -> x1"),
+        (
+            REPORT,
+            REPORT.replace("    VBIOS", "    GPU Recovery Action : Reset\n    VBIOS"),
+            "usable -> not usable",
+        ),
+        (gpu_list(1, 2), gpu_list(2), "number of GPUs: 2 -> 1"),
+        (gpu_list(1, 2), gpu_list(1, 3), "GPU 1: UUID"),
+        (link_matrix(4, "NV18"), link_matrix(4, "NV12"), "NVLinks: 18 -> 12"),
+    ],
+    ids=["width", "reset", "count", "swap", "nvlinks"],
+)
+def test_what_only_nvidia_smi_shows_is_compared(tmp_path, before, after, change):
+    (tmp_path / "before").write_text(before)
+    (tmp_path / "after").write_text(after)
+    assert run("diff", tmp_path / "before", tmp_path / "before").code == 0
+    outcome = run("diff", tmp_path / "before", tmp_path / "after")
+    assert outcome.code == 1 and change in " ".join(outcome.out.split()), outcome

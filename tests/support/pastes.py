@@ -28,6 +28,13 @@ def bug_report(server, *more):
     return "".join(RULE + section for section in sections)
 
 
+def link_matrix(gpus, link):
+    """As `nvidia-smi topo -m` prints it."""
+    names = [f"GPU{index}" for index in range(gpus)]
+    rows = [["", *names], *([row, *(" X " if row == column else link for column in names)] for row in names)]
+    return "".join("\t".join(row) + "\n" for row in rows)
+
+
 def p2p_sample(direct="0.25", access="CAN", buses=("1", "2")):
     def matrix(title, figure):
         rows = f"     0 700.00 {figure:>6}\n     1 {figure:>6} 700.00\n"

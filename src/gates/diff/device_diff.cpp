@@ -42,11 +42,12 @@ std::vector<DeviceProperty> port_properties(const Function& port) {
 
 std::vector<DeviceProperty> endpoint_properties(const Node& node, const Function& device) {
   const auto limits = path_limits(node.tree, device);
-  const DriverGpu said =
-      node.driver.gpu_at(device.address) != nullptr ? *node.driver.gpu_at(device.address) : DriverGpu{};
+  const DriverGpu* reported = node.driver.gpu_at(device.address);
+  const DriverGpu said = reported != nullptr ? *reported : DriverGpu{};
+  const auto width = limits.width || said.width == 0 ? limits.width : std::optional(said.width);
   const Weight grave = device.role == pci::Role::gpu || device.rdma ? Weight::high : Weight::medium;
   std::vector<DeviceProperty> properties{
-      {"link width", grave, number_text(limits.width, "x")},
+      {"link width", grave, number_text(width, "x")},
       {"top link speed", grave, number_text(limits.generation, "Gen")},
       {"payload size", Weight::medium, text_if(device.max_payload != 0, std::to_string(device.max_payload))},
       {"driver", grave, device.driver == "" ? "none" : device.driver},
@@ -56,6 +57,8 @@ std::vector<DeviceProperty> endpoint_properties(const Node& node, const Function
       {"VFs", Weight::medium,
        text_if(device.sriov || device.sight == pci::Sight::full,
                device.sriov ? std::to_string(device.sriov->enabled) : "no SR-IOV")},
+      {"state in the driver", Weight::high,
+       text_if(reported != nullptr, said.error ? "not usable" : "usable")},
       {"VBIOS", Weight::medium, text_if(!said.vbios.empty(), to_lower(said.vbios))},
       {"NVLinks", Weight::high, number_text(said.nvlinks)},
       {"MIG mode", Weight::medium,

@@ -29,6 +29,7 @@ void Diff::compare(Difference difference, const std::optional<std::string>& befo
 Diff diff_nodes(const Node& before, const Node& after) {
   Diff diff;
   diff_devices(before, after, diff);
+  diff_driver(before, after, diff);
   diff_host(before, after, diff);
   diff_measurements(before, after, diff);
   std::ranges::stable_sort(diff.differences, [](const Difference& a, const Difference& b) {

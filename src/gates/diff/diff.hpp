@@ -36,6 +36,7 @@ Diff diff_nodes(const Node& before, const Node& after);
 
 // The parts of diff_nodes.
 void diff_devices(const Node& before, const Node& after, Diff& diff);
+void diff_driver(const Node& before, const Node& after, Diff& diff);
 void diff_host(const Node& before, const Node& after, Diff& diff);
 void diff_measurements(const Node& before, const Node& after, Diff& diff);
 
