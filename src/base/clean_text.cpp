@@ -9,7 +9,22 @@
 namespace gpuvet {
 namespace {
 
+// Where `>>` has added plain text to a UTF-16 file. No UTF-16 text has such a run of ASCII bytes.
+std::size_t start_of_plain_text(std::string_view bytes) {
+  constexpr std::size_t telling = 48;
+  std::size_t run = 0;
+  for (std::size_t at = 0; at < bytes.size(); ++at) {
+    run = bytes[at] != 0 && static_cast<unsigned char>(bytes[at]) < 0x80 ? run + 1 : 0;
+    if (run == telling) {
+      return (at + 2 - telling) & ~std::size_t{1};
+    }
+  }
+  return bytes.size();
+}
+
 Result<std::string> from_utf16(std::string_view bytes, bool little_endian) {
+  const auto added = bytes.substr(start_of_plain_text(bytes));
+  bytes.remove_suffix(added.size());
   std::u16string wide(bytes.size() / 2, 0);
   for (std::size_t i = 0; i < wide.size(); ++i) {
     const auto byte = [&](bool second) {
@@ -31,22 +46,7 @@ Result<std::string> from_utf16(std::string_view bytes, bool little_endian) {
     }
     text.append(chunk.data(), end);
   }
-  return text;
-}
-
-std::optional<std::string_view> packed_format(std::string_view bytes) {
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 5> formats{
-      {{"PK\x03\x04", "zip"},
-       {"\xfd\x37zXZ", "xz"},
-       {"\x28\xb5\x2f\xfd", "zstd"},
-       {"BZh9", "bzip2"},
-       {"7z\xbc\xaf", "7-Zip"}}};
-  for (const auto& [magic, name] : formats) {
-    if (bytes.starts_with(magic)) {
-      return name;
-    }
-  }
-  return std::nullopt;
+  return text.append(added);
 }
 
 // Drops "ESC [ ... letter" and the "ESC ] ... BEL" that sets a window title.
@@ -69,6 +69,21 @@ std::string strip_escapes(std::string_view text) {
 }
 
 } // namespace
+
+std::optional<std::string_view> packed_format(std::string_view bytes) {
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 5> formats{
+      {{"PK\x03\x04", "zip"},
+       {"\xfd\x37zXZ", "xz"},
+       {"\x28\xb5\x2f\xfd", "zstd"},
+       {"BZh9", "bzip2"},
+       {"7z\xbc\xaf", "7-Zip"}}};
+  for (const auto& [magic, name] : formats) {
+    if (bytes.starts_with(magic)) {
+      return name;
+    }
+  }
+  return std::nullopt;
+}
 
 Result<std::string> clean_text(std::string bytes) {
   if (const auto format = packed_format(bytes)) {
@@ -106,7 +121,7 @@ Result<std::string> clean_text(std::string bytes) {
 }
 
 std::string_view unquote(std::string_view line) {
-  while (line.starts_with('>') && (line.size() == 1 || is_blank(line[1]) || line[1] == '>')) {
+  while (line.starts_with('>')) {
     line.remove_prefix(line.starts_with("> ") ? 2 : 1);
   }
   return line;

@@ -8,6 +8,9 @@
 
 namespace gpuvet {
 
+// The name of a packed format that gpuvet does not read, such as "xz".
+std::optional<std::string_view> packed_format(std::string_view bytes);
+
 // UTF-8 without byte-order marks, colour codes and no-break spaces. Binary data is an error.
 Result<std::string> clean_text(std::string bytes);
 

@@ -59,8 +59,13 @@ Result<Unpacked> gunzip(std::string_view packed, std::size_t limit) {
     }
     unpacked.bytes.append(chunk.data(), got);
     if (status == Z_STREAM_END) {
-      if (!is_gzip(packed.substr(packed.size() - stream.avail_in))) {
+      const auto rest = packed.substr(packed.size() - stream.avail_in);
+      if (rest.find_first_not_of(std::string_view("\0\r\n", 3)) == std::string_view::npos) {
         return unpacked;
+      }
+      if (!is_gzip(rest)) {
+        return invalid("other data follows the gzip data, at byte {}; give it as a file of its own",
+                       packed.size() - rest.size());
       }
       inflateReset(&stream);
     } else if (status == Z_BUF_ERROR) {

@@ -109,6 +109,10 @@ void fill_from_log(Node& node) {
   if (node.host.role == HostRole::unknown && log.virtualised) {
     node.host.role = *log.virtualised ? HostRole::guest : HostRole::bare_metal;
   }
+  if (log.lines_cut) {
+    node.gaps.push_back(
+        {"the addresses in the kernel log", {Error::Kind::absent, "its lines were cut or wrapped"}});
+  }
   auto windows = log.devices.root_windows;
   node.tree.root_windows.merge(windows);
   if (node.source == Source::text) {

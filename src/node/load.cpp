@@ -44,8 +44,13 @@ Result<> check_bundle_limits(const Bundle& bundle) {
   return check_function_count(bundle.evidence.list(paths::k_pci_devices).size());
 }
 
-// The plain files below `folder`, within one limit for them all. Links are not followed.
-Result<> read_folder(const std::string& folder, int depth, std::size_t& room, Archive& files) {
+struct FolderContent {
+  Archive files;
+  std::vector<std::string> links; // They are not followed, since the folder may be anyone's.
+};
+
+// What lies below `folder`, within one limit for it all.
+Result<> read_folder(const std::string& folder, int depth, std::size_t& room, FolderContent& content) {
   if (depth > limits::k_folder_depth) {
     return invalid("{}: nested deeper than the limit of {} folders", folder, limits::k_folder_depth);
   }
@@ -56,13 +61,15 @@ Result<> read_folder(const std::string& folder, int depth, std::size_t& room, Ar
       continue;
     }
     if (S_ISDIR(status.st_mode)) {
-      TRY(read_folder(path, depth + 1, room, files));
+      TRY(read_folder(path, depth + 1, room, content));
+    } else if (S_ISLNK(status.st_mode) && !name.starts_with('.')) {
+      content.links.push_back(path);
     } else if (S_ISREG(status.st_mode)) {
       if (std::cmp_greater(status.st_size, room)) {
         return invalid("{}: the files in its folder pass the limit of {}; name the ones to read", path,
                        format_size(limits::k_input_size));
       }
-      room -= (files[path] = TRY(read_file(path, room))).size();
+      room -= (content.files[path] = TRY(read_file(path, room))).size();
     }
   }
   return {};
@@ -74,9 +81,12 @@ public:
   Result<> read_path(const std::string& path) {
     const std::string name = path == "-" ? "stdin" : path;
     if (path != "-" && is_folder(path)) {
-      Archive files;
-      TRY(read_folder(path, 1, m_stored_room, files));
-      return read_collection(name, files).within(name);
+      FolderContent content;
+      TRY(read_folder(path, 1, m_stored_room, content));
+      for (const auto& link : content.links) {
+        m_texts.add_gap({link, {Error::Kind::absent, "a link in a folder is not followed; name it"}});
+      }
+      return read_collection(name, content.files).within(name);
     }
     auto bytes = TRY(read_file(path, limits::k_input_size));
     TRY(take_room(m_stored_room, bytes.size()).within(name));
@@ -160,8 +170,12 @@ private:
       TRY(read_collection(name, files));
       return true;
     }
+    const bool is_packed = packed_format(bytes).has_value();
     auto text = clean_text(std::move(bytes));
     if (!text) {
+      if (is_packed) {
+        m_texts.add_gap({name, {Error::Kind::absent, text.error().message}});
+      }
       return was_named ? Result<bool>(Failure(text.error())) : false;
     }
     if (read_redfish_settings(*text, m_settings)) {

@@ -61,7 +61,11 @@ std::string topology_text(const Node& node, Style style) {
   put_matrix(page, node);
   if (node.gpus().empty()) {
     page.blank_line();
-    page.line("No GPU was seen.");
+    page.paragraph(
+        node.driver.gpus.empty()
+            ? "No GPU was seen."
+            : fmt::format("The driver lists {}, but the input does not show where. Add `sudo lspci -nnvvv`.",
+                          count_of(node.driver.gpus.size(), "GPU")));
   }
   return page.str();
 }

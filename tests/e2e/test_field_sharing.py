@@ -42,7 +42,7 @@ def test_cannot_allocate_memory_is_not_about_ram(machine):
     says(outcome, "has no address, and the VFs need 3.50 GiB", "Above 4G Decoding", code=2)
     assert server.writes() == []
     tried = machine(devices=devices, log=[f"i915 {IGPU}: not enough MMIO resources for SR-IOV"])
-    says(tried.run("check"), "warn sriov-not-ready:", "need 3.5 GiB and have no address space", "not RAM")
+    says(tried.run("check"), "warn sriov-not-ready:", "need 3.50 GiB and have no address space", "not RAM")
 
 
 @incident("stock-i915")

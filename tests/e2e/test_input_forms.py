@@ -5,10 +5,10 @@ import json
 import pytest
 
 import gpusim
-from changes import DISK, JUDGEMENTS, NIC, SMALL, Server, desired, ended
+from changes import GPU1, JUDGEMENTS, NIC, SMALL, Server, desired, ended
 from harness import Machine, check_text, run, run_json
 from mig_support import BALANCED, gpu_folders, partitioned
-from pastes import PAIR, SAMPLES, bug_report, nccl_tests, p2p_sample, sample
+from pastes import PAIR, SAMPLES, bug_report, link_matrix, nccl_tests, p2p_sample, sample
 from retyped import FORMS
 
 STATE = 'version: 1\nmig:\n  - gpus: ["0000:01:00.0"]\n    instances:\n      7g.40gb: 1\n'
@@ -105,7 +105,7 @@ def test_a_plan_and_a_journal_work_with_their_keys_in_another_order(machine):
     before = server.settings()
     state = desired(
         sriov=[{"device": NIC, "vfs": 2}],
-        drivers=[{"device": DISK, "driver": "vfio-pci"}],
+        drivers=[{"device": GPU1, "driver": "vfio-pci"}],
         nvidia={"options": {"NVreg_EnableResizableBar": 1}, "registry": {"ForceP2P": 0x11}},
     )
     plan = with_sorted_keys(server.run("plan", "-f", "-", "--format=json", stdin=state).out)
@@ -183,3 +183,16 @@ def test_one_machines_output_twice_is_no_mixture(machine):
     server = machine(**PAIR)
     text = server.lspci("-nnvvv") + server.dmesg() + sample("nvidia-smi-q.txt")
     assert check_text(text + server.lspci("-tv") + text).alarms() == check_text(text).alarms() != {}
+
+
+def test_more_gpus_than_the_machine_has_are_another_machines(machine):
+    server = machine(**PAIR)
+    listing = server.lspci("-nnvvv") + server.lspci("-tv")
+    for text, sign in [
+        (listing + link_matrix(3, "NV18"), "nvidia-smi has 3 GPUs, and lspci, unless it was cut, has 2"),
+        (sample("nvidia-smi-q.txt") + link_matrix(3, "NV18"), "nvidia-smi has both 2 and 3 GPUs"),
+        (listing + p2p_sample(buses="123"), "results of 3 GPUs cannot be joined"),
+    ]:
+        outcome = run("check", "--from", "-", stdin=text)
+        assert outcome.code == 2 and sign in outcome.err, outcome
+    assert check_text(listing + link_matrix(2, "PHB")).code != 2

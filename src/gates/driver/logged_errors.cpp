@@ -144,7 +144,8 @@ void check_logged_errors(const Facts& facts, Findings& findings) {
   bool failed_to_start = false;
   for (const LogEvent* event : node.events(LogEvent::Kind::driver_error)) {
     const bool is_probe_tally = contains(event->line, "probe routine");
-    if (concerns_lost_gpu(node, *event, usable) || (is_probe_tally && (has_casualties || has_passthrough))) {
+    if (concerns_lost_gpu(node, *event, usable) || (is_probe_tally && has_passthrough) ||
+        (has_casualties && contains_any(event->line, {"probe routine", "GPU_IS_LOST", "SXid"}))) {
       continue;
     }
     if (event->device) {
@@ -180,6 +181,10 @@ void check_logged_errors(const Facts& facts, Findings& findings) {
            : mentions("open kernel")  ? "Install NVIDIA's open kernel modules, which this GPU needs."
            : mentions("API mismatch") ? "A program uses libraries of another driver version. Reboot after an "
                                         "upgrade, or fix the container."
+           : mentions("GPU_IS_LOST")  ? "The GPU stopped answering on the bus. Mend the platform findings, "
+                                        "check its power and cable, then power the machine off and on."
+           : mentions("SXid") ? "An NVSwitch reported a fatal error. Reset all GPUs and NVSwitches, or "
+                                "reboot; if it recurs, have the board examined."
            : mentions("is not supported")
                ? "Install a driver branch that supports this GPU."
                : "Check the card's power and the platform findings, then power the machine off and on."});

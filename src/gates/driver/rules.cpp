@@ -55,7 +55,9 @@ std::string GpuList::names() const {
 std::optional<Findings> judge(const Facts& facts) {
   const Node& node = facts.node;
   const bool was_asked = !node.driver.answer.is(Error::Kind::not_collected);
-  if (node.gpus().size() == node.named_gpus.size() && (node.source != Source::text || !was_asked)) {
+  const bool is_log_of_errors = !node.listed && !node.events(LogEvent::Kind::driver_error).empty();
+  if (node.gpus().size() == node.named_gpus.size() &&
+      (node.source != Source::text || !(was_asked || is_log_of_errors))) {
     return std::nullopt;
   }
   constexpr Rule rules[] = {check_bindings,      check_answer,     check_listing,  check_xids,

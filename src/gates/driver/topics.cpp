@@ -22,7 +22,8 @@ constexpr Topic k_driver_topics[] = {
      "NVML's own error decides, and the two versions are compared.",
      "Reboot after an upgrade. If it stays, rebuild the initramfs and remove the other installation."},
     {"driver-error", "NVIDIA's driver reported an error",
-     "NVML could not reach the driver, or the module logged a failure such as `RmInitAdapter failed`.",
+     "NVML could not reach the driver, or the module logged a failure such as `RmInitAdapter failed` or a "
+     "fatal SXid.",
      "Logged errors are warnings where the driver's present answer is known. Those that follow from a lost "
      "GPU, an "
      "unassigned BAR or a GPU on vfio are left out.",

@@ -2,6 +2,7 @@
 #include "pci/roles.hpp"
 
 #include <algorithm>
+#include <set>
 
 namespace gpuvet::platform {
 namespace {
@@ -89,14 +90,27 @@ void find_removed_gpus(const Node& node, Findings& findings) {
   if (!node.log || !node.listed || node.inventory != Inventory::complete) {
     return;
   }
+  std::set<pci::Address> known;
   for (const auto& [address, logged] : node.log->devices.functions) {
-    if (node.tree.find(address) != nullptr || pci::role_of(logged) != pci::Role::gpu || logged.bars.empty()) {
+    if (pci::role_of(logged) == pci::Role::gpu && !logged.bars.empty()) {
+      known.insert(address);
+    }
+  }
+  // The boot's own lines may have left the log's ring buffer.
+  for (const LogEvent* event : node.events(LogEvent::Kind::fell_off_bus)) {
+    if (event->device) {
+      known.insert(*event->device);
+    }
+  }
+  for (const auto& address : known) {
+    if (node.tree.find(address) != nullptr) {
       continue;
     }
     auto evidence = log_evidence(node, LogEvent::Kind::fell_off_bus, address, 1);
     const bool fell = !evidence.empty();
-    evidence.push_back(
-        fmt::format("log: {} was enumerated as {}", address, logged.id().value_or(pci::DeviceId{}).str()));
+    if (const Function* logged = node.log->devices.find(address); logged != nullptr && logged->id()) {
+      evidence.push_back(fmt::format("log: {} was enumerated as {}", address, logged->id()->str()));
+    }
     findings.push_back(
         {.id = "gpu-lost",
          .severity = fell ? Severity::fail : Severity::warn,

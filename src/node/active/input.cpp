@@ -40,6 +40,11 @@ Result<> ResultsReader::add_to(Node& node) && {
       return invalid("results that were measured on {} cannot be joined with input from {}", results.host,
                      node.host.name);
     }
+    if (results.pasted && node.listed && node.inventory_confirmed &&
+        results.gpus.size() > node.gpus().size()) {
+      return invalid("results of {} cannot be joined with input from a machine that has {}",
+                     count_of(results.gpus.size(), "GPU"), node.gpus().size());
+    }
     if (results.pasted && node.listed) {
       describe_routes(node, results);
     }

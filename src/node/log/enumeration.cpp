@@ -37,6 +37,10 @@ bool reports_failure(std::string_view text) {
   return contains_any(text, {"no space", "failed to assign", "can't assign"});
 }
 
+bool ends_inside_span(std::string_view text) {
+  return !contains(after(text, "[mem").value_or("]"), "]");
+}
+
 // The resource number, which old kernels also use for ROMs (6), VF BARs (7-12) and bridge windows (13-15).
 std::optional<int> resource_number(std::string_view text) {
   Scanner scanner(text);
@@ -119,6 +123,7 @@ void Enumeration::read_window(const DeviceMessage& message, const Span& span) {
 void Enumeration::read(const DeviceMessage& message) {
   const std::string_view text = message.text;
   m_log.boot_finished = m_log.boot_finished || message.driver != "pci";
+  m_log.lines_cut = m_log.lines_cut || (message.driver == "pci" && ends_inside_span(text));
   if (text.starts_with('[') && contains(text, "] type ")) {
     announce(message);
   } else if (const auto secondary = hex_after<std::uint8_t>(text, "PCI bridge to [bus ")) {
@@ -151,6 +156,7 @@ void Enumeration::read_bus_message(std::string_view message) {
   if (!bus || !scanner.skip(": root bus resource ")) {
     return;
   }
+  m_log.lines_cut = m_log.lines_cut || ends_inside_span(message);
   m_root_buses.insert(*bus);
   auto& windows = m_log.devices.root_windows[*bus];
   if (const auto span = Span::find_in(message); span && span->start) {
@@ -164,6 +170,17 @@ void Enumeration::read_bus_message(std::string_view message) {
 void Enumeration::finish() {
   for (auto& [address, function] : m_log.devices.functions) {
     function.on_root_bus = m_root_buses.contains(address.bus);
+    // The last word on any BAR or window may be the one that was lost.
+    if (m_log.lines_cut) {
+      function.bars.clear();
+      function.bars_known = false;
+      if (function.bridge) {
+        function.bridge = pci::Bridge{function.bridge->secondary, function.bridge->subordinate};
+      }
+    }
+  }
+  if (m_log.lines_cut) {
+    m_log.devices.root_windows.clear();
   }
   m_log.devices.link_by_bus_numbers();
 }

@@ -45,7 +45,7 @@ void read_nvidia_event(std::string_view message, KernelLog& log) {
                           {"RmInitAdapter failed", "probe routine failed", "probe routine was not called",
                            "API mismatch", "request_mem_region failed", "Failed to re-allocate BAR1",
                            "is not large enough to map FB", "with non-zero usage count",
-                           "is not supported by", "64-bit BAR mapped above 4GB",
+                           "is not supported by", "NV_ERR_GPU_IS_LOST", "64-bit BAR mapped above 4GB",
                            "requires use of the NVIDIA open kernel modules"})) {
     add(Kind::driver_error);
   }
@@ -126,6 +126,9 @@ void read_event(std::string_view message, KernelLog& log) {
   const auto add = [&](Kind kind) { log.events.push_back({kind, std::nullopt, std::string(message)}); };
   if (message.starts_with("NVRM: ")) {
     read_nvidia_event(message, log);
+  } else if (message.starts_with("nvidia-nvswitch") && contains(message, ": SXid (") &&
+             contains(message, ", Fatal, ")) {
+    add(Kind::driver_error);
   } else if (message.starts_with("DMAR: [") || message.starts_with("AMD-Vi: Event")) {
     read_iommu_fault(message, std::nullopt, log);
   } else if (message.starts_with("Warning: PCIe ACS overrides enabled")) {

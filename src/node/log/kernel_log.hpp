@@ -42,6 +42,7 @@ struct LogEvent {
 struct KernelLog {
   bool has_start = false;     // It reaches back to before PCI enumeration.
   bool boot_finished = false; // It goes on past resource assignment and IOMMU set-up.
+  bool lines_cut = false;     // A terminal wrapped or cut them, so it shows no BAR or window.
 
   std::string kernel;
   std::optional<std::string> command_line;

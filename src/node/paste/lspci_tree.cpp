@@ -70,7 +70,11 @@ Result<bool> LspciTreeReader::read(std::string_view line) {
     if (const auto bus = scan_bracketed_bus(scanner)) {
       m_columns.erase(m_columns.lower_bound(start), m_columns.end());
       place = m_columns[start] = enter_bus(place, *bus);
+      m_columns[start].is_title = true;
     } else if (const auto address = place ? pci::scan_slot(scanner, place->bus) : std::nullopt) {
+      if (place->is_title) {
+        return invalid("the tree of `lspci -t` has lost its indentation; paste it in a code block");
+      }
       m_columns.erase(m_columns.lower_bound(start), m_columns.end());
       m_columns[start] = *place;
       pci::Function& function = m_tree.ensure(*address);

@@ -21,6 +21,7 @@ private:
   struct Place {
     pci::Bus bus;
     std::optional<pci::Address> bridge;
+    bool is_title = false; // The column of the bus's own name, left of its functions'.
   };
 
   std::optional<Place> place_at(std::size_t column) const;

@@ -21,6 +21,29 @@ bool is_stand_in_host(std::string_view name) {
   return std::ranges::count(defaults, name) != 0 || (name.size() == 12 && parse_hex(name));
 }
 
+// `nvidia-smi -L` and `topo -m` show no addresses, so only their number of GPUs can give them away.
+Result<> check_gpu_numbers_agree(const Node& node) {
+  const auto count_reported = [&](auto counts) {
+    return std::ranges::count_if(node.driver.gpus, [&](const auto& entry) { return counts(entry.second); });
+  };
+  const auto placed = count_reported([](const DriverGpu& gpu) { return gpu.address.has_value(); });
+  const auto working = count_reported([](const DriverGpu& gpu) { return !gpu.error; });
+  const auto listed = std::ranges::count_if(node.tree.functions, [](const auto& entry) {
+    return entry.second.lost || !entry.second.class_code || pci::role_of(entry.second) == pci::Role::gpu;
+  });
+  if (std::cmp_equal(placed, node.driver.gpus.size())) {
+    return {};
+  }
+  if (node.driver.lists_all && placed != 0 && working > placed) {
+    return mixed_input(fmt::format("nvidia-smi has both {} and {} GPUs", placed, working));
+  }
+  if (node.inventory == Inventory::complete && working > listed) {
+    return mixed_input(
+        fmt::format("nvidia-smi has {} GPUs, and lspci, unless it was cut, has {}", working, listed));
+  }
+  return {};
+}
+
 } // namespace
 
 void OneMachine::compare(std::string_view what, std::string_view earlier, std::string_view later) {
@@ -139,7 +162,7 @@ Result<> check_sources_agree(const Node& node) {
       *unlisted < node.tree.functions.rbegin()->first) {
     return mixed_input(fmt::format("nvidia-smi has a GPU at {}, where lspci has no device", *unlisted));
   }
-  return {};
+  return check_gpu_numbers_agree(node);
 }
 
 } // namespace gpuvet

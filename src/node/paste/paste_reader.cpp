@@ -49,7 +49,7 @@ bool is_iomem_line(std::string_view line) {
 
 } // namespace
 
-void PasteReader::start_section(Section section, std::string path) {
+void PasteReader::end_file() {
   if (m_section == Section::file && !trim(m_content).empty()) {
     if (m_path == "/proc/cmdline") {
       m_one_machine.note(m_path, before(m_content, "\n"));
@@ -58,6 +58,11 @@ void PasteReader::start_section(Section section, std::string path) {
     m_recognised = true;
   }
   m_content.clear();
+  m_section = Section::mixed;
+}
+
+void PasteReader::start_section(Section section, std::string path) {
+  end_file();
   m_section = section;
   m_path = std::move(path);
   m_lspci.end_block();
@@ -140,11 +145,26 @@ bool PasteReader::read_log_line(std::string_view line) {
   return is_log;
 }
 
-Result<> PasteReader::read_content(std::string_view raw, std::string_view line) {
+Result<bool> PasteReader::read_output(std::string_view raw, std::string_view line) {
   // A line with no label belongs to the lspci block above it, so the surer forms are tried first.
   const bool may_be_stamped = line.front() == '[' || line.front() == '<';
-  if ((may_be_stamped && read_log_line(line)) || TRY(m_lspci.read(raw, line)) || read_log_line(line) ||
-      (!is_iomem_line(line) && TRY(m_smi.read(raw, line)))) {
+  return (may_be_stamped && read_log_line(line)) || TRY(m_lspci.read(raw, line)) || read_log_line(line) ||
+         (!is_iomem_line(line) && TRY(m_smi.read(raw, line)));
+}
+
+// After `cat FILE`, the next command's prompt may be missing, or of a form that is not known.
+Result<> PasteReader::read_file_line(std::string_view raw, std::string_view line) {
+  if (!m_in_bug_report && TRY(read_output(raw, line))) {
+    end_file();
+    m_recognised = true;
+  } else {
+    m_content.append(raw.substr(0, raw.find('\r'))).append("\n");
+  }
+  return {};
+}
+
+Result<> PasteReader::read_content(std::string_view raw, std::string_view line) {
+  if (TRY(read_output(raw, line))) {
     m_recognised = true;
   } else if (is_iomem_line(line)) {
     m_iomem.append(raw).append("\n");
@@ -171,7 +191,7 @@ Result<> PasteReader::read_line(std::string_view raw) {
   }
   switch (m_section) {
   case Section::mixed: return read_content(raw, line);
-  case Section::file: m_content.append(raw.substr(0, raw.find('\r'))).append("\n"); break;
+  case Section::file: return read_file_line(raw, line);
   case Section::earlier_boot: m_recognised = m_earlier_log.read(line) || m_recognised; break;
   case Section::ignored: break;
   }
@@ -224,6 +244,9 @@ Result<Node> PasteReader::finish() && {
     m_files.put("/proc/iomem", m_iomem);
   }
   m_smi.finish();
+  if (m_smi.flattened()) {
+    add_gap({"most fields of `nvidia-smi -q`", {Error::Kind::absent, "the text has lost its indentation"}});
+  }
   TRY(check_sources_agree(m_node));
   decode_host(m_files, m_node);
   decode_driver(m_files, m_node);

@@ -27,10 +27,13 @@ private:
 
   Result<> read_line(std::string_view raw);
   Result<> read_content(std::string_view raw, std::string_view line);
+  Result<> read_file_line(std::string_view raw, std::string_view line);
+  Result<bool> read_output(std::string_view raw, std::string_view line);
   bool read_log_line(std::string_view line);
   bool read_boundary(std::string_view line);
   bool read_bug_report_title(std::string_view line);
   void start_section(Section section, std::string path = {});
+  void end_file();
 
   Node m_node;
   Evidence m_files; // copies of /proc and /sys files

@@ -120,6 +120,8 @@ bool SmiReader::read_query_line(std::string_view raw, std::string_view line) {
     return !m_report.empty() && indent > 0;
   }
   read_header_field(name, trim(*value));
+  // Every memory section has a total.
+  m_flattened = m_flattened || (!m_report.empty() && m_headings.empty() && name == "Total");
   if (!m_report.empty() && m_headings.size() < 8) {
     std::string path;
     for (const auto& [depth, heading] : m_headings) {

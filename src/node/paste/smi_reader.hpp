@@ -20,6 +20,8 @@ public:
   // The text ends here. True when that cuts a report short.
   bool end_text();
   void finish();
+  // True when a -q report has lost the indentation that says which heading a field is under.
+  bool flattened() const { return m_flattened; }
 
 private:
   enum class Form { none, query, xml, table, matrix, links };
@@ -46,6 +48,7 @@ private:
   std::optional<std::size_t> m_attached;
   std::map<pci::Address, DriverGpu> m_unnumbered;
   std::vector<std::pair<std::size_t, std::string_view>> m_headings; // by indentation
+  bool m_flattened = false;
   std::string m_xml;
 
   std::size_t m_matrix_columns = 0;

@@ -1,0 +1,95 @@
+"""What was damaged on its way, or could not be read, never passes for healthy and raises no alarm."""
+
+import gzip
+import lzma
+import re
+import textwrap
+
+import pytest
+
+from harness import check_text, run, run_json
+from pastes import PAIR, sample
+
+REPORT = sample("nvidia-smi-q.txt")
+XID = (
+    "[  100.000000] NVRM: Xid (PCI:0000:01:00): 119, pid=7, name=python, Timeout waiting for RPC from GSP!\n"
+)
+BOOT = """[    0.000000] Linux version 6.5.0
+[    0.500000] pci_bus 0000:00: root bus resource [mem 0x80000000-0xdfffffff window]
+[    0.500000] pci_bus 0000:00: root bus resource [mem 0x10000000000-0x1ffffffffff window]
+[    0.600000] pci 0000:00:01.0: [10de:2684] type 00 class 0x030000
+[    0.600000] pci 0000:00:01.0: reg 0x10: [mem 0x80000000-0x80ffffff]
+[    0.600000] pci 0000:00:01.0: reg 0x14: [mem 0x10000000000-0x107ffffffff 64bit pref]
+[    2.000000] Freeing unused kernel image (initmem) memory: 4792K
+"""
+
+
+def unseen(outcome):
+    return " ".join(line for finding in outcome.all("evidence-missing") for line in finding["evidence"])
+
+
+@pytest.mark.parametrize("width", [72, 80, 86])
+def test_log_lines_that_were_wrapped_or_cut_unassign_no_bar(width):
+    assert "bar-unassigned" not in check_text(BOOT).alarms() and "cut" not in unseen(check_text(BOOT))
+    for parts in slice(None), slice(1):
+        lines = [part for line in BOOT.splitlines() for part in textwrap.wrap(line, width)[parts]]
+        outcome = check_text("\n".join([*lines, ""]))
+        assert outcome.code == 3 and "cut or wrapped" in unseen(outcome), outcome
+
+
+@pytest.mark.parametrize("blanks, replacement", [("^ +", ""), (" +", " ")])
+def test_text_without_its_indentation_is_not_trusted(machine, blanks, replacement):
+    def flattened(text):
+        return re.sub(blanks, replacement, text, flags=re.MULTILINE)
+
+    outcome = check_text(flattened(REPORT))
+    assert outcome.code == 3 and "lost its indentation" in unseen(outcome), outcome
+    refused = run("topo", "--from", "-", stdin=flattened(machine(**PAIR).lspci("-tv")))
+    assert refused.code == 2 and "lost its indentation" in refused.err, refused
+
+
+@pytest.mark.parametrize("between", ["", "And here is my dmesg:\n", "➜  ~ sudo dmesg\n"])
+def test_a_printed_file_ends_where_other_output_starts(between):
+    outcome = check_text(f"{REPORT}$ cat /proc/cmdline\nroot=/dev/sda iommu=pt\n\n{between}{XID}")
+    assert outcome.alarms()["xid"] == "fail" and "iommu=pt" in outcome.json["host"]["command_line"]
+
+
+def test_what_is_skipped_in_a_folder_is_named(tmp_path):
+    (tmp_path / "folder").mkdir()
+    (tmp_path / "folder/report").write_text(REPORT)
+    assert run("check", "--from", tmp_path / "folder").code == 0
+    (tmp_path / "log").write_text(XID)
+    (tmp_path / "folder/linked").symlink_to(tmp_path / "log")
+    (tmp_path / "folder/log.xz").write_bytes(lzma.compress(XID.encode()))
+    outcome = run_json("check", "--from", tmp_path / "folder")
+    assert outcome.code == 3 and "linked: a link" in unseen(outcome) and "log.xz: packed" in unseen(outcome)
+
+
+def test_text_that_was_appended_to_another_form_is_not_lost():
+    for encoding in "utf-16-le", "utf-16-be":
+        assert check_text(f"\ufeff{REPORT}".encode(encoding) + XID.encode()).alarms()["xid"] == "fail"
+    refused = check_text(gzip.compress(REPORT.encode()) + XID.encode())
+    assert refused.code == 2 and "other data follows" in refused.err
+
+
+def test_quoting_needs_no_space(machine):
+    listing = machine(**PAIR).lspci("-nnvvv")
+    assert check_text(textwrap.indent(listing, ">")).out == check_text(listing).out
+
+
+def test_a_gpu_that_fell_off_is_missed_though_the_log_has_lost_its_boot(machine):
+    fell = "NVRM: Xid (PCI:0000:03:00): 79, pid=1, GPU has fallen off the bus."
+    lost = machine(devices=["l40s", "l40s"], log=[fell]).check().one("gpu-lost")
+    assert (lost["severity"], lost["subjects"]) == ("fail", ["0000:03:00.0"])
+
+
+@pytest.mark.parametrize(
+    "line, advice",
+    [
+        ("NVRM: API mismatch: the client has the version 535.1, but", "another driver version"),
+        ("NVRM: GPU0 Check failed: GPU lost from the bus [NV_ERR_GPU_IS_LOST]", "stopped answering"),
+        ("nvidia-nvswitch3: SXid (PCI:0000:05:00.0): 20034, Fatal, Link 30 LTSSM Fault Up", "NVSwitch"),
+    ],
+)
+def test_one_line_of_a_drivers_fault_is_named_without_its_gpu(line, advice):
+    assert advice in check_text(f"[  100.000000] {line}\n").one("driver-error")["advice"]
