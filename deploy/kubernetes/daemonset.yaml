@@ -51,6 +51,8 @@ spec:
             # Where the driver runs in the GPU Operator's container, use /host/run/nvidia/driver.
             - {name: GPUVET_HOST, value: /host}
             - {name: GPUVET_INTERVAL, value: "300"}
+            # Options of `gpuvet collect`, such as "--timeout 30s --wake".
+            - {name: GPUVET_COLLECT_OPTIONS, value: ""}
             - {name: GPUVET_LABELS, value: /features/gpuvet}
             - {name: GPUVET_METRICS, value: /metrics/gpuvet.prom}
             - {name: GPUVET_VERDICT, value: /verdict/npd}

@@ -54,3 +54,5 @@ def test_bundles_are_fetched_into_a_private_folder(fleet, tmp_path, monkeypatch)
     assert (tmp_path / "out").stat().st_mode & 0o777 == 0o700
     assert run_json("check", "--from", tmp_path / "out/bad.tar.gz").alarms()["gpu-lost"] == "fail"
     assert list((tmp_path / "scratch").iterdir()) == []
+    refused = fleet.play("audit.yml", gpuvet_audit_bundles=True, gpuvet_profile="profile.yaml")
+    assert refused.code == 2 and "A bundle holds no verdict" in refused.out, refused

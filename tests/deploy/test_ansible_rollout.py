@@ -179,6 +179,12 @@ def test_a_node_that_misses_the_profile_afterwards_is_rolled_back(fleet):
     assert (fleet.journal("node"), mode(server)) == (["rolled-back"], (False, False))
 
 
+def test_the_options_of_the_check_judge_the_node_after_the_change_and_not_before(fleet):
+    server = fleet.add("node")
+    run = fleet.roll_out(gpuvet_check_options=["--no-such-option"])
+    assert (run.code, fleet.journal("node"), mode(server)) == (2, ["rolled-back"], (False, False)), run
+
+
 def test_mixed_hardware_is_refused_before_any_change(fleet):
     fleet.add("old")
     fleet.add("new", dmi={"board_version": "{{ 6 * 7 }}"})

@@ -188,6 +188,12 @@ def test_arguments_reach_the_check_and_a_failed_round_renews_nothing(pod, machin
     assert [path.stat().st_mtime_ns for path in outputs] == before
 
 
+def test_a_node_that_was_never_checked_is_stale_and_options_reach_the_reading(pod, machine):
+    log = pod.round(gpuvet_on(machine(**HEALTHY)), GPUVET_COLLECT_OPTIONS="--timeout soon")
+    assert "soon" in log and "this round failed" in log
+    assert (pod.folder / "metrics/gpuvet.prom").read_text() == "gpuvet_check_timestamp_seconds 0\n"
+
+
 def test_the_images_binary_runs_in_the_hosts_root_where_it_does_not_exist(pod, machine, tmp_path):
     """In a private mount namespace, the host is this machine's root without the folder of the binary."""
     private = ["unshare", "--map-root-user", "--mount"]

@@ -158,3 +158,17 @@ def test_a_warning_drains_only_when_strict_and_a_new_finding_replaces_the_reason
 def test_a_node_that_slurm_does_not_know_is_reported(cluster, node):
     outcome = cluster.health_check(node(LOST_GPU), node="gpu9")
     assert outcome.code == 1 and "scontrol show failed for node gpu9" in outcome.err, outcome
+
+
+@pytest.mark.parametrize(
+    "state, drains",
+    [("MIXED+REBOOT_REQUESTED", True), ("MIXED+POWER_DOWN", True), ("DOWN+REBOOT_ISSUED", False)],
+)
+def test_a_node_that_waits_for_a_reboot_or_to_power_down_is_still_in_service(node, tmp_path, state, drains):
+    """These states need running jobs, so scontrol is a stand-in here."""
+    gpuvet = node(LOST_GPU)
+    write_script(
+        gpuvet.with_name("scontrol"), f'echo "$*" >>{tmp_path}/calls; echo "   State={state} Threads=1"'
+    )
+    assert Cluster(tmp_path).health_check(gpuvet).code == 0
+    assert ("State=DRAIN" in (tmp_path / "calls").read_text()) == drains

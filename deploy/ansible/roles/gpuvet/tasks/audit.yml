@@ -1,5 +1,10 @@
 # An audit changes no node, so no task reports a change.
 
+- name: Refuse a profile that would go unchecked
+  ansible.builtin.fail:
+    msg: A bundle holds no verdict, so gpuvet_profile and gpuvet_check_options need an audit with reports.
+  when: gpuvet_audit_bundles | bool and (gpuvet_profile is truthy or gpuvet_check_options is truthy)
+
 - name: Make the folder
   ansible.builtin.file:
     path: "{{ gpuvet_audit_folder | realpath }}"

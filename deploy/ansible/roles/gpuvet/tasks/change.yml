@@ -22,11 +22,11 @@
              | join(' ') }}
       when: gpuvet_apply.rc != 0
 
-    - name: Hold the node against the profile
+    - name: Check the node, with the profile and the options
       ansible.builtin.command:
         argv: "{{ gpuvet_check_command }}"
         stdin: "{{ gpuvet_profile_text | string }}"
-      when: gpuvet_profile is truthy
+      when: gpuvet_profile is truthy or (gpuvet_due and gpuvet_check_options is truthy)
       changed_when: false
 
     - name: Verify

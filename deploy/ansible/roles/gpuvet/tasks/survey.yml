@@ -10,9 +10,10 @@
       {{ [gpuvet_state, gpuvet_profile, gpuvet_drain_tasks, gpuvet_verify_tasks, gpuvet_resume_tasks]
          | select | reject('file') | list }}
 
+# The node still takes jobs, so gpuvet_check_options, which may send traffic, are left out.
 - name: Read the hardware
   ansible.builtin.command:
-    argv: "{{ gpuvet_check_command + ['--format', 'json'] }}"
+    argv: "{{ gpuvet_passive_check_command + ['--format', 'json'] }}"
     stdin: "{{ gpuvet_profile_text | string }}"
   register: gpuvet_report
   check_mode: false

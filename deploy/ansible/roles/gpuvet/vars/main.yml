@@ -6,8 +6,8 @@ gpuvet_apply_command: >-
       '--reason', gpuvet_mark ~ gpuvet_reason, '--confirm-within', gpuvet_confirm_within]
      + (['--accept', gpuvet_accept | join(',')] if gpuvet_accept else []) + gpuvet_apply_options }}
 
-gpuvet_check_command: >-
-  {{ [gpuvet_program, 'check'] + (['--profile', '-'] if gpuvet_profile else []) + gpuvet_check_options }}
+gpuvet_passive_check_command: "{{ [gpuvet_program, 'check'] + (['--profile', '-'] if gpuvet_profile else []) }}"
+gpuvet_check_command: "{{ gpuvet_passive_check_command + gpuvet_check_options }}"
 
 gpuvet_profile_text: "{{ lookup('ansible.builtin.file', gpuvet_profile | realpath) | string if gpuvet_profile else '' }}"
 
