@@ -84,3 +84,11 @@ def test_nccl_xml_is_refused_where_a_gpus_place_is_unknown():
     listing = "41:00.0 3D controller [0302]: NVIDIA Corporation AD102GL [L40S] [10de:26b9] (rev a1)\n"
     refused = run("topo", "--format", "nccl", "--from", "-", stdin=listing)
     assert (refused.code, refused.out) == (2, "") and "where gpu0 (0000:41:00.0) is" in refused.err
+
+
+def test_a_numa_node_that_is_not_shown_is_no_second_socket(machine):
+    listing = machine("pcie-8gpu").lspci("-nnvvv").replace("\tNUMA node: 1\n", "")
+    topology = run("topo", "--format", "nccl", "--from", "-", stdin=listing).out
+    assert "NUMA node: 0" in listing and [cpu.get("numaid") for cpu in ElementTree.fromstring(topology)] == [
+        "-1"
+    ]

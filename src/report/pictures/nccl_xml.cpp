@@ -2,6 +2,7 @@
 #include "report/topology_report.hpp"
 
 #include <algorithm>
+#include <set>
 
 namespace gpuvet {
 namespace {
@@ -28,9 +29,13 @@ Element add_nccl_device(Element parent, const Node& node, const pci::Function& f
   return element;
 }
 
-// The NUMA node of the device, or else of another one on its root bus. NCCL's own word for none is -1.
-int nccl_numa_id(const Node& node, const pci::Function& device, pci::Bus root) {
-  return device.numa_node ? *device.numa_node : numa_node_of(node, root).value_or(-1);
+constexpr int k_no_numa_node = -1; // NCCL's own word for it
+
+// The NUMA node of the device, or else of another one on its root bus.
+int nccl_numa_id(const Node& node, const pci::Function& device) {
+  const auto root = node.tree.root_bus(device);
+  return device.numa_node.value_or(root ? numa_node_of(node, *root).value_or(k_no_numa_node)
+                                        : k_no_numa_node);
 }
 
 } // namespace
@@ -41,17 +46,25 @@ Result<std::string> topology_nccl(const Node& node) {
     return invalid("no GPU was seen, so there is no topology to give NCCL");
   }
   std::ranges::copy(node.nics(), std::back_inserter(devices));
+  // To NCCL, "none" beside a real id would be a further socket.
+  std::set<int> numa_ids;
+  for (const pci::Function* device : devices) {
+    numa_ids.insert(nccl_numa_id(node, *device));
+  }
+  if (numa_ids.contains(k_no_numa_node) && numa_ids.size() > 2) {
+    return invalid(
+        "the input shows the NUMA node of only some devices; use `sudo lspci -nnvvv`, or a bundle");
+  }
   const Markup document("system");
   document.root().set("version", 1).set("name", node.simulated ? "SIMULATED" : "gpuvet");
   std::map<int, Element> processors;
   std::map<pci::Address, Element> switches;
   for (const pci::Function* device : devices) {
-    const auto root = node.tree.root_bus(*device);
-    if (!root) {
+    if (!node.tree.root_bus(*device)) {
       return invalid("the input does not show where {} is; use `sudo lspci -nnvvv`, or a bundle",
                      node.label(*device));
     }
-    const int numa = nccl_numa_id(node, *device, *root);
+    const int numa = numa_ids.contains(k_no_numa_node) ? k_no_numa_node : nccl_numa_id(node, *device);
     if (!processors.contains(numa)) {
       processors.emplace(numa, document.root().add("cpu").set("numaid", numa));
     }
