@@ -40,7 +40,7 @@ public:
     } else if (const auto names = list_folder(path)) {
       for (const auto& name : *names) {
         if (!name.starts_with('.')) {
-          add(path + (path.ends_with('/') ? "" : "/") + name);
+          add(fmt::format("{}{}{}", path, path.ends_with('/') ? "" : "/", name));
         }
       }
     } else {

@@ -1,5 +1,7 @@
 #include "fleet/survey.hpp"
 
+#include "base/text.hpp"
+
 #include <algorithm>
 #include <set>
 
@@ -110,6 +112,34 @@ std::vector<Outlier> outliers_of(const std::vector<Group>& groups, std::size_t a
   return outliers;
 }
 
+constexpr std::size_t trait_named(std::string_view name) {
+  return static_cast<std::size_t>(std::ranges::find(k_traits, name) - k_traits.begin());
+}
+
+void add_oddities(const std::vector<Group>& groups, std::size_t trait, std::vector<Oddity>& oddities) {
+  constexpr std::size_t gpus = trait_named("GPUs");
+  // Other GPUs have other BARs and links by nature.
+  std::map<std::pair<std::string, std::string>, std::map<std::string, Oddity>> kinds;
+  for (std::size_t i = 0; i < groups.size(); ++i) {
+    const Likeness& likeness = groups[i].likeness;
+    const std::string& value = likeness.traits.at(trait);
+    if (!value.empty() && !contains(value, "unknown")) {
+      Oddity& holders = kinds[{likeness.model(), trait == gpus ? "" : likeness.traits.at(gpus)}][value];
+      holders.groups.push_back(i);
+      holders.nodes += groups[i].members.size();
+    }
+  }
+  for (const auto& [kind, values] : kinds) {
+    const auto usual =
+        std::ranges::max_element(values, {}, [](const auto& entry) { return entry.second.nodes; });
+    for (const auto& [value, holders] : values) {
+      if (holders.nodes < usual->second.nodes) {
+        oddities.push_back({trait, value, usual->first, holders.groups, holders.nodes, usual->second.nodes});
+      }
+    }
+  }
+}
+
 } // namespace
 
 std::size_t Survey::count(Status status) const {
@@ -128,9 +158,9 @@ Status Survey::status() const {
   return worst;
 }
 
-std::vector<std::string> Survey::names(const Outlier& outlier) const {
+std::vector<std::string> Survey::names(const std::vector<std::size_t>& of_groups) const {
   std::vector<std::string> all;
-  for (const std::size_t index : outlier.groups) {
+  for (const std::size_t index : of_groups) {
     std::ranges::transform(groups[index].members, std::back_inserter(all), &Member::name);
   }
   std::ranges::sort(all);
@@ -146,6 +176,10 @@ Survey survey(Census census) {
     result.nodes += group.members.size();
   }
   result.outliers = outliers_of(result.groups, result.nodes);
+  for (const std::string_view trait : {"GPUs", "BAR1", "link width"}) {
+    add_oddities(result.groups, trait_named(trait), result.oddities);
+  }
+  std::ranges::stable_sort(result.oddities, {}, &Oddity::nodes);
   return result;
 }
 

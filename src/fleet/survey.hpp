@@ -46,18 +46,30 @@ struct Outlier {
   std::vector<Clue> clues; // the most telling first
 };
 
+// Nodes whose GPUs, BAR1 or link width differ from those of most nodes of their model. A card that never
+// appeared leaves no finding, and shows only here.
+struct Oddity {
+  std::size_t trait = 0;
+  std::string value;
+  std::string usual;
+  std::vector<std::size_t> groups;
+  std::size_t nodes = 0;
+  std::size_t usual_nodes = 0;
+};
+
 struct Survey {
   std::size_t nodes = 0;
   bool simulated = false;
   std::vector<Group> groups;     // the largest first
   std::vector<Outlier> outliers; // the worst first
+  std::vector<Oddity> oddities;  // the rarest first
   std::vector<Unreadable> unreadable;
   std::vector<std::string> repeated_hosts;
 
   std::size_t count(Status status) const;
   // A file that could not be read may hide anything, so it is at least unknown.
   Status status() const;
-  std::vector<std::string> names(const Outlier& outlier) const;
+  std::vector<std::string> names(const std::vector<std::size_t>& of_groups) const;
 };
 
 Survey survey(Census census);

@@ -39,7 +39,7 @@ Json outlier_json(const fleet::Survey& survey, const fleet::Outlier& outlier) {
           {"severity", to_string(outlier.severity)},
           {"summary", outlier_sentence(survey, outlier)},
           {"groups", outlier.groups},
-          {"nodes", survey.names(outlier)},
+          {"nodes", survey.names(outlier.groups)},
           {"clues", std::move(clues)}};
 }
 
@@ -54,11 +54,17 @@ std::string fleet_json(const fleet::Survey& survey) {
     json["counts"][std::string(to_string(status))] = survey.count(status);
   }
   json["repeated_hosts"] = survey.repeated_hosts;
-  for (const char* list : {"outliers", "groups", "unreadable"}) {
+  for (const char* list : {"outliers", "odd_hardware", "groups", "unreadable"}) {
     json[list] = Json::array();
   }
   for (const fleet::Outlier& outlier : survey.outliers) {
     json["outliers"].push_back(outlier_json(survey, outlier));
+  }
+  for (const fleet::Oddity& oddity : survey.oddities) {
+    json["odd_hardware"].push_back({{"trait", trait_key(oddity.trait)},
+                                    {"value", oddity.value},
+                                    {"usual", oddity.usual},
+                                    {"nodes", survey.names(oddity.groups)}});
   }
   for (const fleet::Group& group : survey.groups) {
     json["groups"].push_back(fleet_group_json(group));

@@ -80,6 +80,11 @@ std::string outlier_sentence(const fleet::Survey& survey, const fleet::Outlier& 
   return text;
 }
 
+std::string oddity_sentence(const fleet::Oddity& oddity) {
+  return fmt::format("{} {} on {}, where {} of that model have {}.", fleet::k_traits.at(oddity.trait),
+                     oddity.value, count_of(oddity.nodes, "node"), oddity.usual_nodes, oddity.usual);
+}
+
 std::string group_sentence(const fleet::Survey& survey, const fleet::Group& group) {
   const fleet::Likeness& own = group.likeness;
   const fleet::Likeness blank{.gates = own.gates};
@@ -131,7 +136,11 @@ std::string fleet_text(const fleet::Survey& survey, Style style) {
   put_some(page, "Findings", survey.outliers, [&](const fleet::Outlier& outlier, std::size_t) {
     page.paragraph(outlier_sentence(survey, outlier), {to_string(outlier.severity), ink_of(outlier.severity)},
                    k_fleet_indent);
-    put_names(page, survey.names(outlier));
+    put_names(page, survey.names(outlier.groups));
+  });
+  put_some(page, "Odd hardware", survey.oddities, [&](const fleet::Oddity& oddity, std::size_t) {
+    page.paragraph(oddity_sentence(oddity), {"info", Ink::dim}, k_fleet_indent);
+    put_names(page, survey.names(oddity.groups));
   });
   put_some(page, "Groups", survey.groups, [&](const fleet::Group& group, std::size_t number) {
     const Status status = group.likeness.status;

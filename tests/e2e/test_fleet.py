@@ -84,6 +84,17 @@ def test_a_group_is_compared_with_its_own_model_and_ignores_what_always_differs(
     assert [(len(group["nodes"]), group["reference"]) for group in groups] == [(6, None), (3, 0), (1, 1)]
 
 
+def test_a_node_that_lacks_a_gpu_stands_out_among_many_groups(fleet):
+    for kernel in range(12):
+        fleet.add(2, switched(), kernel=f"6.{kernel}")
+    fleet.add(3, {"devices": ["a100"]}, model="another").add(1, {"devices": ["l40s"]})
+    (odd,) = fleet.survey().json["odd_hardware"]
+    assert (odd["trait"], odd["nodes"], odd["value"][0], odd["usual"][0]) == ("gpus", ["node28"], "1", "2")
+    for form in "text", "html":
+        shown = " ".join(run("fleet", fleet.folder, "--format", form).out.split())
+        assert "on 1 node, where 24 of that model have" in shown and "node28" in shown
+
+
 def test_a_node_is_the_same_as_a_report_a_bundle_or_a_folder(machine, tmp_path):
     server, folder = machine(**switched(0x1D)), tmp_path / "fleet"
     (folder / "rack").mkdir(parents=True)

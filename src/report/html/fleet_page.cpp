@@ -40,7 +40,14 @@ std::string fleet_html(const fleet::Survey& survey) {
     const Element section = page.section("findings", "Findings");
     for (const fleet::Outlier& outlier : survey.outliers) {
       add_nodes_card(section, {to_string(outlier.severity), ink_of(outlier.severity)}, outlier.id,
-                     outlier_sentence(survey, outlier), survey.names(outlier));
+                     outlier_sentence(survey, outlier), survey.names(outlier.groups));
+    }
+  }
+  if (!survey.oddities.empty()) {
+    const Element section = page.section("hardware", "Odd hardware");
+    for (const fleet::Oddity& oddity : survey.oddities) {
+      add_nodes_card(section, {"info", Ink::dim}, fleet::k_traits.at(oddity.trait), oddity_sentence(oddity),
+                     survey.names(oddity.groups));
     }
   }
   const Element groups = page.section("groups", "Groups");
