@@ -45,7 +45,7 @@ def live_machine(results: Path) -> None:
     inside = hyperfine(Path("/lab/out") / results.name, 40, ours, ["lspci", "-vvv"])
     lab = [str(PROJECT / "lab/pcie-lab"), "-w", str(results.parent), "--"]
     # The emulator translates code anew at each new address, which a real processor has no need to.
-    for layout, launcher in ("fixed", ["setarch", "--addr-no-randomize"]), ("random", []):
+    for layout, launcher in {"fixed": ["setarch", "--addr-no-randomize"], "random": ["env"]}.items():
         subprocess.run(lab + launcher + inside, check=True, capture_output=True)
         report(f"check, live in the lab, at {layout} addresses", results, "lspci -vvv", 2)
 

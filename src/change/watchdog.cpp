@@ -66,7 +66,8 @@ std::optional<Duration> look(const Session& session, int id, int& refusals) {
   return refusals < k_most_retries ? std::optional(k_retry_interval) : std::nullopt;
 }
 
-[[noreturn]] void be_watchdog(Session session, int id) noexcept {
+// An exception must not unwind into the frames that were copied from the parent.
+[[noreturn]] void be_watchdog(Session session, int id) noexcept { // NOLINT(bugprone-exception-escape)
   leave_terminal();
   session.approve = [](const Plan&, std::vector<std::string>&) { return true; };
   session.progress = [](std::string_view) {};
