@@ -410,3 +410,9 @@ def test_examples(machine, name, scenario, changes):
     command = ["apply", "-f", PROJECT / f"examples/{name}.yaml", "--yes", "--accept", "isolation-loss"]
     assert ended(server.json(*command)) == (0, "confirmed", True)
     assert ended(server.json(*command)) == (0, "unchanged", False)
+
+
+def test_a_desired_state_of_version_1_is_planned_whole(machine):
+    plan = machine(**SMALL).json("plan", "-f", PROJECT / "tests/samples/state-1.yaml")
+    kinds = {"iommu-domain", "acs", "sriov-vfs", "driver", "bar-size", "link-speed", "file", "nvidia-module"}
+    assert kinds <= {step["kind"] for step in plan.json["steps"]}
