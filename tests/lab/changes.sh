@@ -59,7 +59,7 @@ faults() {
     LAB_FAIL_AT=$n counted "fail$n" apply
     step "fail$n-after" settings
   done
-  mkdir /tmp/full && mount -t tmpfs -o size=4k full /tmp/full && cat /dev/zero >/tmp/full/ballast 2>/dev/null
+  mkdir /tmp/full && mount -t tmpfs -o size=4k,mode=700 full /tmp/full && cat /dev/zero >/tmp/full/ballast 2>/dev/null
   counted full apply --state-dir /tmp/full
 }
 

@@ -21,7 +21,10 @@ SPARE_DRIVE = [
 ]
 
 
-@pytest.fixture(scope="module", params=["6.1", "6.12"])
+@pytest.fixture(
+    scope="module",
+    params=[pytest.param(kernel, marks=pytest.mark.xdist_group(kernel)) for kernel in ("6.1", "6.12")],
+)
 def lab(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("lab")
     subprocess.run(["c++", "-shared", "-fPIC", "-o", folder / "faults.so", HERE / "faults.cpp"], check=True)
