@@ -43,13 +43,14 @@ Pair pair_between(const Node& node, const pci::Function& from, const pci::Functi
 
 std::vector<Pair> all_pairs(const Node& node) {
   const bool switched = has_nvswitch(node);
-  auto ends = node.gpus();
+  const auto gpus = node.gpus();
+  auto ends = gpus;
   const auto nics = node.nics();
   ends.insert(ends.end(), nics.begin(), nics.end());
   std::vector<Pair> pairs;
   for (const auto* from : ends) {
-    for (const auto* to : ends) {
-      if (from != to && (from->role == pci::Role::gpu || to->role == pci::Role::gpu)) {
+    for (const auto* to : from->role == pci::Role::gpu ? ends : gpus) {
+      if (from != to) {
         pairs.push_back(pair_of(node, *from, *to, switched));
       }
     }
