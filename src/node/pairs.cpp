@@ -38,7 +38,8 @@ bool Pair::uses_pcie() const {
 }
 
 Pair pair_between(const Node& node, const pci::Function& from, const pci::Function& to) {
-  return pair_of(node, from, to, has_nvswitch(node));
+  // The search visits every function, and a table can have thousands of pairs with a NIC.
+  return pair_of(node, from, to, is_nvidia_gpu(from) && is_nvidia_gpu(to) && has_nvswitch(node));
 }
 
 std::vector<Pair> all_pairs(const Node& node) {
