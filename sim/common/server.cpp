@@ -67,11 +67,13 @@ Description read_description(const char* name) {
 
 // The key of the module as it was last loaded.
 std::optional<unsigned long> force_p2p_key() {
-  constexpr std::string_view k_key = "ForceP2P=";
   std::ifstream parameters(root() + "/proc/driver/nvidia/params");
   for (std::string line; std::getline(parameters, line);) {
-    if (const auto at = line.find(k_key); line.starts_with("RegistryDwords:") && at != std::string::npos) {
-      return std::strtoul(line.c_str() + at + k_key.size(), nullptr, 0);
+    // Only a whole name counts: recipes also set CLForceP2P.
+    for (const std::string_view key : {"\"ForceP2P=", ";ForceP2P=", " ForceP2P="}) {
+      if (const auto at = line.find(key); line.starts_with("RegistryDwords:") && at != std::string::npos) {
+        return std::strtoul(line.c_str() + at + key.size(), nullptr, 0);
+      }
     }
   }
   return std::nullopt;

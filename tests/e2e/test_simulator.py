@@ -146,3 +146,13 @@ def test_the_script_refuses_a_folder_that_it_did_not_make(tmp_path: Path) -> Non
     (tmp_path / "notes").write_text("mine")
     assert run_sim("--state", tmp_path, "cmp90hx", "true").returncode == 2
     assert [path.name for path in tmp_path.iterdir()] == ["notes"]
+
+
+def test_only_the_key_that_is_named_force_p2p_forces_it(machine):
+    def route(registry):
+        server = machine(devices=[{"model": "rtx4090", "count": 2}], nvidia={"registry": registry})
+        return server.json("route", "gpu0", "gpu1").json
+
+    assert (
+        route("") == route("CLForceP2P=0x11") != route("ForceP2P=0x11") == route("CLForceP2P=0;ForceP2P=0x11")
+    )
