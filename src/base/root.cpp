@@ -32,13 +32,25 @@ Result<Root> Root::from_environment() {
   return Root(absolute.data());
 }
 
-Result<Descriptor> Root::open(std::string_view path, int flags) const {
-  const auto fd =
-      static_cast<int>(TEMP_FAILURE_RETRY(::open(resolve(path).c_str(), flags | O_CLOEXEC | O_NOCTTY)));
+Result<Descriptor> open_at(int folder, const char* name, std::string_view path, int flags) {
+  const auto fd = static_cast<int>(TEMP_FAILURE_RETRY(::openat(folder, name, flags | O_CLOEXEC | O_NOCTTY)));
   if (fd < 0) {
     return errno_failure(path, errno);
   }
   return Descriptor(fd, std::string(path));
+}
+
+Result<std::string> read_link_at(int folder, const char* name, std::string_view path) {
+  std::array<char, PATH_MAX> target;
+  const auto length = ::readlinkat(folder, name, target.data(), target.size());
+  if (length < 0) {
+    return errno_failure(path, errno);
+  }
+  return std::string(target.data(), static_cast<std::size_t>(length));
+}
+
+Result<Descriptor> Root::open(std::string_view path, int flags) const {
+  return open_at(AT_FDCWD, resolve(path).c_str(), path, flags);
 }
 
 Result<std::string> Root::read(std::string_view path, std::size_t most) const {
@@ -46,12 +58,7 @@ Result<std::string> Root::read(std::string_view path, std::size_t most) const {
 }
 
 Result<std::string> Root::read_link(std::string_view path) const {
-  std::array<char, PATH_MAX> target;
-  const auto length = ::readlink(resolve(path).c_str(), target.data(), target.size());
-  if (length < 0) {
-    return errno_failure(path, errno);
-  }
-  return std::string(target.data(), static_cast<std::size_t>(length));
+  return read_link_at(AT_FDCWD, resolve(path).c_str(), path);
 }
 
 Result<std::vector<std::string>> Root::list(std::string_view path) const {

@@ -29,4 +29,8 @@ private:
   std::string m_prefix;
 };
 
+// `name` is looked up from the open `folder`. Messages call it `path`.
+Result<Descriptor> open_at(int folder, const char* name, std::string_view path, int flags);
+Result<std::string> read_link_at(int folder, const char* name, std::string_view path);
+
 } // namespace gpuvet

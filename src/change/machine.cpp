@@ -1,5 +1,6 @@
 #include "change/machine.hpp"
 
+#include "base/c_strings.hpp"
 #include "base/units.hpp"
 #include "change/lock.hpp"
 #include "evidence/paths.hpp"
@@ -40,13 +41,7 @@ constexpr ErrnoMeaning k_common_meanings[] = {
   ::dup2(output, STDOUT_FILENO);
   ::dup2(output, STDERR_FILENO);
   WriterLock(writers).hold_until_exit();
-  std::vector<char*> pointers;
-  pointers.reserve(words.size() + 1);
-  for (std::string& word : words) {
-    pointers.push_back(word.data());
-  }
-  pointers.push_back(nullptr);
-  ::execv(path.c_str(), pointers.data());
+  ::execv(path.c_str(), c_strings(words).data());
   ::_exit(k_cannot_run);
 }
 

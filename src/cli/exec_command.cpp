@@ -1,5 +1,6 @@
 #include "cli/exec_command.hpp"
 
+#include "base/c_strings.hpp"
 #include "cli/console.hpp"
 #include "cli/process.hpp"
 #include "cli/source.hpp"

@@ -1,9 +1,9 @@
 #include "cli/mig_hooks.hpp"
 
+#include "base/c_strings.hpp"
 #include "base/files.hpp"
 #include "change/transaction.hpp"
 #include "cli/console.hpp"
-#include "cli/process.hpp"
 #include "mig/parted.hpp"
 
 #include <algorithm>

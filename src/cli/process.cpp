@@ -3,7 +3,6 @@
 #include "base/root.hpp"
 #include "base/text.hpp"
 
-#include <algorithm>
 #include <cerrno>
 #include <csignal>
 #include <cstdlib>
@@ -80,13 +79,6 @@ std::vector<std::string> callers_environment() {
     }
   }
   return variables;
-}
-
-std::vector<char*> c_strings(std::vector<std::string>& words) {
-  std::vector<char*> pointers;
-  std::ranges::transform(words, std::back_inserter(pointers), [](std::string& word) { return word.data(); });
-  pointers.push_back(nullptr);
-  return pointers;
 }
 
 } // namespace gpuvet::cli

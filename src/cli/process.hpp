@@ -14,7 +14,4 @@ Result<> prepare_process(char** argv);
 // The environment as NAME=VALUE, with both search paths as the caller gave them.
 std::vector<std::string> callers_environment();
 
-// The form that exec takes. It points into `words`.
-std::vector<char*> c_strings(std::vector<std::string>& words);
-
 } // namespace gpuvet::cli

@@ -2,8 +2,6 @@
 
 #include "evidence/paths.hpp"
 
-#include <climits>
-
 #include <array>
 #include <cerrno>
 
@@ -34,14 +32,9 @@ Result<std::string> DeviceFolder::read(const std::string& path, std::size_t most
   if (name == nullptr) {
     return m_root.read(path, most);
   }
-  const auto fd =
-      static_cast<int>(TEMP_FAILURE_RETRY(::openat(m_folder.get(), name, O_RDONLY | O_CLOEXEC | O_NOCTTY)));
-  if (fd < 0) {
-    return errno_failure(path, errno);
-  }
-  const Descriptor file(fd, path);
+  const Descriptor file = TRY(open_at(m_folder.get(), name, path, O_RDONLY));
   std::array<char, 4096> page;
-  const auto got = TEMP_FAILURE_RETRY(::read(fd, page.data(), std::min(page.size(), most)));
+  const auto got = TEMP_FAILURE_RETRY(::read(file.get(), page.data(), std::min(page.size(), most)));
   if (got < 0) {
     return errno_failure(path, errno);
   }
@@ -52,15 +45,7 @@ Result<std::string> DeviceFolder::read(const std::string& path, std::size_t most
 
 Result<std::string> DeviceFolder::read_link(const std::string& path) {
   const char* name = enter(path);
-  if (name == nullptr) {
-    return m_root.read_link(path);
-  }
-  std::array<char, PATH_MAX> target;
-  const auto length = ::readlinkat(m_folder.get(), name, target.data(), target.size());
-  if (length < 0) {
-    return errno_failure(path, errno);
-  }
-  return std::string(target.data(), static_cast<std::size_t>(length));
+  return name == nullptr ? m_root.read_link(path) : read_link_at(m_folder.get(), name, path);
 }
 
 } // namespace gpuvet

@@ -9,15 +9,15 @@ namespace gpuvet {
 namespace {
 
 void diff_unplaced_gpus(const Driver& before, const Driver& after, Diff& diff) {
-  for (const auto& [index, earlier] : before.gpus) {
-    const auto later = after.gpus.find(index);
+  for (const auto& entry : before.gpus) {
+    const DriverGpu& earlier = entry.second;
+    const auto later = after.gpus.find(entry.first);
     if (later == after.gpus.end() || (earlier.address && later->second.address)) {
       continue;
     }
-    const auto compare = [&, subject = fmt::format("the driver's GPU {}", index)](const char* name,
-                                                                                  auto read) {
-      diff.compare({.subject = subject, .property = name}, read(before.gpus.at(later->first)),
-                   read(later->second));
+    const auto subject = fmt::format("the driver's GPU {}", entry.first);
+    const auto compare = [&](const char* name, auto read) {
+      diff.compare({.subject = subject, .property = name}, read(earlier), read(later->second));
     };
     compare("UUID",
             [](const DriverGpu& gpu) { return gpu.uuid.empty() ? std::nullopt : std::optional(gpu.uuid); });

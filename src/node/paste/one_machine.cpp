@@ -27,13 +27,13 @@ Result<> check_gpu_numbers_agree(const Node& node) {
     return std::ranges::count_if(node.driver.gpus, [&](const auto& entry) { return counts(entry.second); });
   };
   const auto placed = count_reported([](const DriverGpu& gpu) { return gpu.address.has_value(); });
+  if (std::cmp_equal(placed, node.driver.gpus.size())) {
+    return {};
+  }
   const auto working = count_reported([](const DriverGpu& gpu) { return !gpu.error; });
   const auto listed = std::ranges::count_if(node.tree.functions, [](const auto& entry) {
     return entry.second.lost || !entry.second.class_code || pci::role_of(entry.second) == pci::Role::gpu;
   });
-  if (std::cmp_equal(placed, node.driver.gpus.size())) {
-    return {};
-  }
   if (node.driver.lists_all && placed != 0 && working > placed) {
     return mixed_input(fmt::format("nvidia-smi has both {} and {} GPUs", placed, working));
   }
