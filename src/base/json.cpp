@@ -4,6 +4,7 @@
 #include "base/text.hpp"
 
 #include <algorithm>
+#include <functional>
 
 namespace gpuvet {
 namespace {
@@ -66,6 +67,38 @@ Result<Json> parse_document(std::string_view text, std::string_view kind, int ne
                    *version, newest);
   }
   return document;
+}
+
+std::string_view message_of(const Json::exception& error) {
+  return after(error.what(), "] ").value_or(error.what());
+}
+
+void reject_field(const std::string& key, std::string_view reason) {
+  throw Json::other_error::create(501, fmt::format("field '{}': {}", key, reason), nullptr);
+}
+
+std::string text_in(const Json& object, const std::string& key) {
+  return nullable_in<std::string>(object, key).value_or("");
+}
+
+std::string optional_text_in(const Json& object, const std::string& key) {
+  return object.contains(key) ? text_in(object, key) : "";
+}
+
+const Json& object_in(const Json& object, const std::string& key) {
+  const Json& value = object.at(key);
+  if (!value.is_object()) {
+    reject_field(key, fmt::format("type must be object, but is {}", value.type_name()));
+  }
+  return value;
+}
+
+const Json& list_in(const Json& object, const std::string& key) {
+  const Json& value = object.at(key);
+  if (!value.is_array() || !std::all_of(value.begin(), value.end(), std::mem_fn(&Json::is_object))) {
+    reject_field(key, "it must be a list of objects");
+  }
+  return value;
 }
 
 bool same_value(const Json& first, const Json& second) {

@@ -36,14 +36,40 @@ inline Json nonzero_or_null(int value) {
   return value == 0 ? Json() : Json(value);
 }
 
-// Runs code that reads fields with at() and get(), and turns a missing or mistyped one into an error.
+// The library's message, without the number in front.
+std::string_view message_of(const Json::exception& error);
+[[noreturn]] void reject_field(const std::string& key, std::string_view reason);
+
+// These readers throw as Json::at does, but name a field of the wrong type; see read_fields.
+template <typename T>
+T field_in(const Json& object, const std::string& key) {
+  try {
+    return object.at(key).get<T>();
+  } catch (const Json::type_error& error) {
+    reject_field(key, message_of(error));
+  }
+}
+
+template <typename T>
+std::optional<T> nullable_in(const Json& object, const std::string& key) {
+  return object.at(key).is_null() ? std::nullopt : std::optional(field_in<T>(object, key));
+}
+
+// Null is the empty string.
+std::string text_in(const Json& object, const std::string& key);
+// So is a field that is left out.
+std::string optional_text_in(const Json& object, const std::string& key);
+const Json& object_in(const Json& object, const std::string& key);
+// A list of objects.
+const Json& list_in(const Json& object, const std::string& key);
+
+// Runs code that reads fields, and turns a missing or mistyped one into an error.
 template <typename Read>
 auto read_fields(Read read) -> Result<decltype(read())> {
   try {
     return read();
   } catch (const Json::exception& error) {
-    const std::string_view message = error.what();
-    return invalid("{}", message.substr(message.find("] ") + 2));
+    return invalid("{}", message_of(error));
   }
 }
 

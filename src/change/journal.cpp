@@ -30,24 +30,24 @@ std::string operator_name() {
 
 Record record_from(const Json& json) {
   using Words = std::vector<std::string>;
-  Record record{.id = json.at("id").get<int>(),
-                .standing = named_in<Standing>(k_standing_names, json.at("status")),
+  Record record{.id = field_in<int>(json, "id"),
+                .standing = named_in<Standing>(k_standing_names, json, "status"),
                 .command = text_in(json, "command"),
                 .reason = text_in(json, "reason"),
                 .boot_id = text_in(json, "boot_id"),
-                .accepted = json.at("accepted").get<Words>(),
-                .named_gpus = json.at("named_gpus").get<Words>(),
-                .steps = steps_from(json.at("steps")),
-                .undo = steps_from(json.at("undo")),
-                .kept = kept_from(json.at("kept")),
-                .earlier_faults = json.at("earlier_faults").get<Words>(),
-                .problems = json.at("problems").get<Words>(),
+                .accepted = field_in<Words>(json, "accepted"),
+                .named_gpus = field_in<Words>(json, "named_gpus"),
+                .steps = steps_from(list_in(json, "steps")),
+                .undo = steps_from(list_in(json, "undo")),
+                .kept = kept_from(list_in(json, "kept")),
+                .earlier_faults = field_in<Words>(json, "earlier_faults"),
+                .problems = field_in<Words>(json, "problems"),
                 .gates = json.at("gates"),
-                .evidence = json.at("evidence").get<Words>()};
-  if (const Json& deadline = json.at("deadline_ms"); !deadline.is_null()) {
-    record.deadline = Time(Duration(deadline.get<std::int64_t>()));
+                .evidence = field_in<Words>(json, "evidence")};
+  if (const auto deadline = nullable_in<std::int64_t>(json, "deadline_ms")) {
+    record.deadline = Time(Duration(*deadline));
   }
-  for (const Json& event : json.at("events")) {
+  for (const Json& event : list_in(json, "events")) {
     record.events.push_back({text_in(event, "time"), text_in(event, "who"), text_in(event, "what")});
   }
   return record;

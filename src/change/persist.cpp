@@ -20,11 +20,11 @@ Result<Persisted> parse_persisted(const Reading& text) {
   }
   const Json document = TRY(parse_document(TRY(text), "persisted", 1).within(paths::k_persisted_state));
   return read_fields([&] {
-           Persisted persisted{.program = document.at("program").get<std::string>()};
-           for (const Json& change : document.at("changes")) {
-             persisted.changes.push_back({change.at("id").get<int>(),
-                                          change.at("accepted").get<std::vector<std::string>>(),
-                                          kept_from(change.at("kept"))});
+           Persisted persisted{.program = field_in<std::string>(document, "program")};
+           for (const Json& change : list_in(document, "changes")) {
+             persisted.changes.push_back({field_in<int>(change, "id"),
+                                          field_in<std::vector<std::string>>(change, "accepted"),
+                                          kept_from(list_in(change, "kept"))});
            }
            return persisted;
          })

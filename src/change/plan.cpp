@@ -161,8 +161,8 @@ std::vector<KeptEntry> kept_from(const Json& list) {
   std::vector<KeptEntry> kept;
   for (const Json& json : list) {
     kept.push_back(
-        {json.at("section").get<std::string>(), json.at("key").get<std::string>(), json.at("entry")});
-    for (const Json& device : json.at("devices")) {
+        {field_in<std::string>(json, "section"), field_in<std::string>(json, "key"), json.at("entry")});
+    for (const Json& device : list_in(json, "devices")) {
       kept.back().devices.push_back(target_from(device));
     }
   }

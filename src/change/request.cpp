@@ -13,13 +13,13 @@ Result<Request> read_saved_plan(const Json& document, const std::string& name) {
     return invalid("this plan was not made from a desired state, and cannot be applied");
   }
   return read_fields([&] {
-    const Json& desired = document.at("desired");
+    const Json& desired = object_in(document, "desired");
     return Request{{name + " (its desired state)",
-                    desired.at("text").get<std::string>(),
-                    {.reset = desired.at("reset").get<bool>(),
-                     .at_boot = desired.at("at_boot").get<bool>(),
-                     .label = desired.value("label", "")}},
-                   steps_from(document.at("steps"))};
+                    field_in<std::string>(desired, "text"),
+                    {.reset = field_in<bool>(desired, "reset"),
+                     .at_boot = field_in<bool>(desired, "at_boot"),
+                     .label = optional_text_in(desired, "label")}},
+                   steps_from(list_in(document, "steps"))};
   });
 }
 

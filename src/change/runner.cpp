@@ -18,8 +18,8 @@ Result<Json> decode_answer(std::string_view message) {
   if (answer.contains("value")) {
     return answer.at("value");
   }
-  return Failure(Error{static_cast<Error::Kind>(answer.at("kind").get<int>()),
-                       answer.at("message").get<std::string>(), answer.at("code").get<int>()});
+  return Failure(Error{static_cast<Error::Kind>(field_in<int>(answer, "kind")),
+                       field_in<std::string>(answer, "message"), field_in<int>(answer, "code")});
 }
 
 Result<Json> read_step(const Machine& machine, const Step& step) {

@@ -63,16 +63,16 @@ Json steps_json(const Steps& steps) {
 Steps steps_from(const Json& list) {
   Steps steps;
   for (const Json& json : list) {
-    steps.push_back({.kind = json.at("kind").get<std::string>(),
-                     .target = target_from(json.at("identity")),
-                     .setting = json.at("setting").get<std::string>(),
+    steps.push_back({.kind = field_in<std::string>(json, "kind"),
+                     .target = target_from(object_in(json, "identity")),
+                     .setting = field_in<std::string>(json, "setting"),
                      .before = json.at("before"),
                      .after = json.at("after"),
                      .detail = json.at("detail"),
-                     .effect = named_in<Effect>(k_effect_names, json.at("effect")),
-                     .awaited = json.at("awaited").get<bool>(),
+                     .effect = named_in<Effect>(k_effect_names, json, "effect"),
+                     .awaited = field_in<bool>(json, "awaited"),
                      .disturbs = text_in(json, "disturbs"),
-                     .progress = named_in<Progress>(k_progress_names, json.at("progress")),
+                     .progress = named_in<Progress>(k_progress_names, json, "progress"),
                      .error = text_in(json, "error")});
   }
   return steps;

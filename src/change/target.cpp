@@ -130,11 +130,13 @@ Json target_json(const Target& target) {
 
 Target target_from(const Json& json) {
   Target target;
-  const auto take = [&](const TargetField& field) { target.*field.value = json.value(field.key, ""); };
+  const auto take = [&](const TargetField& field) {
+    target.*field.value = optional_text_in(json, field.key);
+  };
   std::ranges::for_each(k_place_fields, take);
   std::ranges::for_each(k_identity_fields, take);
   if (json.contains("vf")) {
-    target.vf = json.at("vf").get<int>();
+    target.vf = field_in<int>(json, "vf");
   }
   return target;
 }

@@ -10,12 +10,6 @@
 namespace gpuvet::fleet {
 namespace {
 
-// A field that an earlier gpuvet did not write is unknown, like a null.
-std::string text_field(const Json& object, const char* name) {
-  const auto field = object.find(name);
-  return field == object.end() || field->is_null() ? "" : field->get<std::string>();
-}
-
 template <typename Level>
 Result<Level> level_named(std::string_view word) {
   for (int level = 0; level <= static_cast<int>(Level::fail); ++level) {
@@ -27,12 +21,13 @@ Result<Level> level_named(std::string_view word) {
 }
 
 // "16 lanes" where the GPUs agree, and "7 x 16 lanes, 1 x 8 lanes" where they do not.
+template <typename T = std::string>
 std::string across_gpus(const Json& gpus, const char* name,
-                        const std::function<std::string(const Json&)>& in_words) {
+                        const std::function<std::string(T)>& in_words = std::identity{}) {
   std::map<std::string, int> counts;
   for (const Json& gpu : gpus) {
-    const auto field = gpu.find(name);
-    ++counts[field == gpu.end() || field->is_null() ? "" : in_words(*field)];
+    const auto value = gpu.contains(name) ? nullable_in<T>(gpu, name) : std::nullopt;
+    ++counts[value ? in_words(*value) : ""];
   }
   if (counts.size() == 1) {
     return counts.begin()->first;
@@ -47,7 +42,7 @@ std::string across_gpus(const Json& gpus, const char* name,
 
 // The rest of a command line, such as the root file system's UUID, differs from node to node.
 std::string boot_options(const Json& host) {
-  const auto line = text_field(host, "command_line");
+  const auto line = optional_text_in(host, "command_line");
   std::vector<std::string> options;
   for (const auto word : split_words(line)) {
     const auto name = before(word, "=");
@@ -59,47 +54,47 @@ std::string boot_options(const Json& host) {
   return !options.empty() ? join(options, " ") : line.empty() ? "" : "none for PCI";
 }
 
+// A field that an earlier gpuvet did not write is unknown, like a null.
 Traits traits_in(const Json& report) {
-  const Json& host = report.at("host");
-  const Json& gpus = report.at("gpus");
-  const auto as_text = [](const Json& value) { return value.get<std::string>(); };
+  const Json& host = object_in(report, "host");
+  const Json& gpus = list_in(report, "gpus");
   // By id, since a name depends on the node's pci.ids and on whether its driver answers.
-  const auto ids = across_gpus(gpus, "id", as_text);
-  return {text_field(host, "model"),
-          text_field(host, "board"),
-          text_field(host, "board_revision"),
+  const auto ids = across_gpus(gpus, "id");
+  return {optional_text_in(host, "model"),
+          optional_text_in(host, "board"),
+          optional_text_in(host, "board_revision"),
           gpus.empty()           ? "none seen"
           : contains(ids, " x ") ? ids
                                  : fmt::format("{} x {}", gpus.size(), ids.empty() ? "unknown" : ids),
-          text_field(host, "bios"),
-          across_gpus(gpus, "vbios", as_text),
-          text_field(host, "kernel"),
-          text_field(host, "driver"),
-          text_field(host, "cuda"),
+          optional_text_in(host, "bios"),
+          across_gpus(gpus, "vbios"),
+          optional_text_in(host, "kernel"),
+          optional_text_in(host, "driver"),
+          optional_text_in(host, "cuda"),
           boot_options(host),
-          text_field(host, "role"),
-          across_gpus(gpus, "bar1", [](const Json& size) { return format_size(size.get<std::uint64_t>()); }),
-          across_gpus(gpus, "link_width",
-                      [](const Json& lanes) { return count_of(lanes.get<unsigned>(), "lane"); }),
-          across_gpus(gpus, "mig", [](const Json& on) { return on.get<bool>() ? "on" : "off"; })};
+          optional_text_in(host, "role"),
+          across_gpus<std::uint64_t>(gpus, "bar1", format_size),
+          across_gpus<unsigned>(gpus, "link_width", [](unsigned lanes) { return count_of(lanes, "lane"); }),
+          across_gpus<bool>(gpus, "mig", [](bool on) { return on ? "on" : "off"; })};
 }
 
 Result<Summary> summary_in(const Json& report) {
-  Summary summary{.host = text_field(report.at("host"), "name"),
-                  .simulated = report.at("simulated").get<bool>()};
+  Summary summary{.host = optional_text_in(object_in(report, "host"), "name"),
+                  .simulated = field_in<bool>(report, "simulated")};
   Likeness& likeness = summary.likeness;
-  likeness.status = TRY(level_named<Status>(report.at("status").get<std::string>()));
+  likeness.status = TRY(level_named<Status>(field_in<std::string>(report, "status")));
   if (likeness.status == Status::skipped) {
     return invalid("its status is 'skipped', which only a gate can be");
   }
+  const Json& gates = object_in(report, "gates");
   for (std::size_t i = 0; i < k_gates.size(); ++i) {
-    likeness.gates.at(i) = TRY(
-        level_named<Status>(report.at("gates").at(std::string(to_string(k_gates.at(i)))).get<std::string>()));
+    likeness.gates.at(i) =
+        TRY(level_named<Status>(field_in<std::string>(gates, std::string(to_string(k_gates.at(i))))));
   }
-  for (const Json& finding : report.at("findings")) {
-    const Severity severity = TRY(level_named<Severity>(finding.at("severity").get<std::string>()));
+  for (const Json& finding : list_in(report, "findings")) {
+    const Severity severity = TRY(level_named<Severity>(field_in<std::string>(finding, "severity")));
     if (severity != Severity::info) {
-      Severity& worst = likeness.findings[finding.at("id").get<std::string>()];
+      Severity& worst = likeness.findings[field_in<std::string>(finding, "id")];
       worst = std::max(worst, severity);
     }
   }

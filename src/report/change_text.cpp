@@ -1,5 +1,4 @@
 #include "change/kind.hpp"
-#include "change/names.hpp"
 #include "report/change_report.hpp"
 
 #include <algorithm>
@@ -13,8 +12,8 @@ constexpr std::size_t k_step_indent = 5;
 
 // These files are short, and most often come or go whole.
 void put_file_diff(Page& page, const change::Step& step) {
-  const auto old_text = change::text_in(step.before, "content");
-  const auto new_text = change::text_in(step.after, "content");
+  const auto old_text = text_in(step.before, "content");
+  const auto new_text = text_in(step.after, "content");
   const auto old_lines = split_lines(old_text);
   const auto new_lines = split_lines(new_text);
   const auto [old_from, new_from] = std::ranges::mismatch(old_lines, new_lines);

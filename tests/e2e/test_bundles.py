@@ -134,7 +134,7 @@ CMDLINE = "evidence/proc/cmdline"
         (lambda files: {k: v for k, v in files.items() if k != "manifest.json"}, None, "no manifest.json"),
         (lambda files: {**files, "evidence/planted": b""}, None, "evidence/planted has no checksum"),
         (newer, None, "version 2"),
-        (mistyped, None, "manifest.json: type must be boolean"),
+        (mistyped, None, "manifest.json: field 'simulated': type must be boolean"),
         (dict, CMDLINE, "is a link"),
     ],
 )

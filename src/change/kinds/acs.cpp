@@ -17,7 +17,7 @@ Json control_value(unsigned control) {
 }
 
 std::uint16_t control_in(const Json& value) {
-  return static_cast<std::uint16_t>(parse_hex(value.at("control").get<std::string>()).value_or(0));
+  return static_cast<std::uint16_t>(parse_hex(field_in<std::string>(value, "control")).value_or(0));
 }
 
 // The other bits are the kernel's, and differ between a live write and the boot parameter.
@@ -283,7 +283,7 @@ Json fix(const Node& node, const Finding& finding) {
 
 Result<Json> read(const Machine& machine, const Step& step) {
   const auto control =
-      TRY(machine.config_word(TRY(address_of(machine, step)), step.detail.at("offset").get<std::size_t>()));
+      TRY(machine.config_word(TRY(address_of(machine, step)), field_in<std::size_t>(step.detail, "offset")));
   return control == 0xffff ? failure(Error::Kind::failed, "the port does not answer")
                            : Result<Json>(control_value(control));
 }
@@ -292,7 +292,7 @@ Result<Written> write(const Machine& machine, const Step& step) {
   const auto control = static_cast<std::uint16_t>((control_in(step.before) & ~k_redirect) |
                                                   (control_in(step.after) & k_redirect));
   TRY(explained(
-      machine.set_config_word(TRY(address_of(machine, step)), step.detail.at("offset").get<std::size_t>(),
+      machine.set_config_word(TRY(address_of(machine, step)), field_in<std::size_t>(step.detail, "offset"),
                               control),
       {{EPERM, "the kernel is locked down; --at-boot plans the boot parameter, which still works"}}));
   return Written::done;

@@ -165,13 +165,13 @@ Json fix(const Node& node, const Finding& finding) {
 
 Result<std::string> resize_file(const Machine& machine, const Step& step) {
   return paths::device(TRY(address_of(machine, step)),
-                       fmt::format("resource{}_resize", step.detail.at("bar").get<int>()));
+                       fmt::format("resource{}_resize", field_in<int>(step.detail, "bar")));
 }
 
 Result<Json> read(const Machine& machine, const Step& step) {
   const auto table = TRY(machine.text(paths::device(TRY(address_of(machine, step)), "resource")));
   const auto lines = split_lines(table);
-  const auto index = step.detail.at("bar").get<std::size_t>();
+  const auto index = field_in<std::size_t>(step.detail, "bar");
   Scanner scanner(index < lines.size() ? lines[index] : "");
   const auto start = parse_hex(scanner.word()).value_or(0);
   const auto last = parse_hex(scanner.word()).value_or(0);
@@ -179,7 +179,7 @@ Result<Json> read(const Machine& machine, const Step& step) {
 }
 
 Result<Written> write(const Machine& machine, const Step& step) {
-  const int bit = std::countr_zero(step.after.at("size").get<std::uint64_t>() / k_mib);
+  const int bit = std::countr_zero(field_in<std::uint64_t>(step.after, "size") / k_mib);
   TRY(explained(
       machine.store(TRY(resize_file(machine, step)), std::to_string(bit)),
       {{ENOSPC, "the window above the device cannot grow that far, so only the firmware can make room"},
@@ -212,7 +212,7 @@ Stops guard(const Node& node, const Step& step, std::span<const Step> /*earlier*
 
 gpuvet::change::Kind gpuvet::change::bars_kind() {
   const auto show = [](const Step& step, const Json& value) {
-    const auto size = value.at("size").get<std::uint64_t>();
+    const auto size = field_in<std::uint64_t>(value, "size");
     return fmt::format("{} {}", step.setting, size == 0 ? "unassigned" : "of " + format_size(size));
   };
   return {.section = "bars",

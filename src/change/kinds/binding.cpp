@@ -1,7 +1,6 @@
 #include "change/kinds/binding.hpp"
 
 #include "change/holders.hpp"
-#include "change/names.hpp"
 #include "evidence/collect_settings.hpp"
 #include "evidence/paths.hpp"
 
@@ -203,7 +202,7 @@ std::string driver_after(const Node& node, const pci::Function& function, std::s
 
 int vf_count_after(const Node& node, const pci::Function& function, std::span<const Step> earlier) {
   const Step* step = last_step_on(function, "sriov-vfs", earlier);
-  return step != nullptr ? step->after.at("vfs").get<int>() : vf_count(node, function);
+  return step != nullptr ? field_in<int>(step->after, "vfs") : vf_count(node, function);
 }
 
 int vf_count(const Node& node, const pci::Function& function) {

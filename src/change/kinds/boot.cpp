@@ -50,7 +50,7 @@ Json presence_in(std::string_view command_line, const std::string& parameter) {
 StepKind boot_parameter_step() {
   return {.name = "boot-parameter",
           .show = [](const Step&, const Json& value) -> std::string {
-            return value.at("active").get<bool>() ? "on the command line" : "not on the command line";
+            return field_in<bool>(value, "active") ? "on the command line" : "not on the command line";
           },
           .read = [](const Machine& machine, const Step& step) -> Result<Json> {
             return presence_in(TRY(machine.text("/proc/cmdline")), step.target.name);

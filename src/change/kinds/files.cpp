@@ -88,7 +88,7 @@ std::vector<StepKind> file_step_kinds() {
            .write = write_text_file},
           {.name = "symlink",
            .show = [](const Step&, const Json& value) -> std::string {
-             return value.at("content").is_null() ? "absent" : value.at("content").get<std::string>();
+             return value.at("content").is_null() ? "absent" : field_in<std::string>(value, "content");
            },
            .read = [](const Machine& machine,
                       const Step& step) { return content_value(machine.root().read_link(step.target.name)); },

@@ -13,7 +13,7 @@ constexpr std::string_view k_boot_advice =
 // "translated" is either of the kernel's two translating types.
 bool is_type(const Json& present, const Json& wanted) {
   return present == wanted ||
-         (wanted.at("type") == "translated" && present.at("type").get<std::string>().starts_with("DMA"));
+         (wanted.at("type") == "translated" && field_in<std::string>(present, "type").starts_with("DMA"));
 }
 
 Result<std::string> parse_domain(const Yaml& value) {
@@ -141,7 +141,7 @@ Result<Json> read(const Machine& machine, const Step& step) {
 }
 
 Result<Written> write(const Machine& machine, const Step& step) {
-  const auto type = step.after.at("type").get<std::string>();
+  const auto type = field_in<std::string>(step.after, "type");
   const auto forced =
       fmt::format("the kernel will not give the group this domain while it runs; {}", k_boot_advice);
   TRY(explained(machine.store(TRY(type_file(machine, step)), type == "translated" ? "DMA" : type),
@@ -176,7 +176,7 @@ gpuvet::change::Kind gpuvet::change::iommu_kind() {
       .plan = iommu::plan,
       .state = iommu::state,
       .steps = {{.name = "iommu-domain",
-                 .show = [](const Step&, const Json& value) { return value.at("type").get<std::string>(); },
+                 .show = [](const Step&, const Json& value) { return field_in<std::string>(value, "type"); },
                  .read = iommu::read,
                  .write = iommu::write,
                  .matches = iommu::is_type,

@@ -120,7 +120,7 @@ Result<std::uint16_t> await_training(const Machine& machine, const pci::Address&
 Result<Written> write(const Machine& machine, const Step& step) {
   const auto port = TRY(address_of(machine, step));
   const auto express = TRY(find_capability(machine.root(), port, pci::k_cap_express));
-  const auto wanted = step.after.at("generation").get<std::uint16_t>();
+  const auto wanted = field_in<std::uint16_t>(step.after, "generation");
   const auto change = [&](std::size_t offset, std::uint16_t mask, std::uint16_t bits) -> Result<> {
     const auto present = TRY(machine.config_word(port, express + offset));
     return explained(

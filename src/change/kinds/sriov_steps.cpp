@@ -22,12 +22,12 @@ Result<Json> read_vf_count(const Machine& machine, const Step& step) {
 // NVIDIA's script enables all VFs or none, and takes the GPU from its driver for a moment.
 Result<> store_vf_count(const Machine& machine, const Step& step, int count) {
   const auto physical = TRY(address_of(machine, step));
-  if (step.detail.at("sriov_manage").get<bool>()) {
+  if (field_in<bool>(step.detail, "sriov_manage")) {
     TRY(check_unheld(machine, physical));
     return machine.run(paths::k_sriov_manage, {count == 0 ? "-d" : "-e", physical.str()});
   }
   const auto no_driver =
-      fmt::format("the bound driver cannot create VFs. {}", step.detail.at("advice").get<std::string>());
+      fmt::format("the bound driver cannot create VFs. {}", field_in<std::string>(step.detail, "advice"));
   return explained(
       machine.store(paths::device(physical, "sriov_numvfs"), std::to_string(count)),
       {{ENOENT, no_driver},
@@ -39,7 +39,7 @@ Result<> store_vf_count(const Machine& machine, const Step& step, int count) {
 }
 
 Result<Written> write_vf_count(const Machine& machine, const Step& step) {
-  const int present = step.before.at("vfs").get<int>();
+  const int present = field_in<int>(step.before, "vfs");
   for (int number = 0; number < present; ++number) {
     const auto link = TRY(physical_file(machine, step, fmt::format("virtfn{}", number)));
     const auto vf = pci::parse_address(TRY(machine.link_name(link)));
@@ -50,7 +50,7 @@ Result<Written> write_vf_count(const Machine& machine, const Step& step) {
   if (present != 0) {
     TRY(store_vf_count(machine, step, 0));
   }
-  if (const int wanted = step.after.at("vfs").get<int>(); wanted != 0) {
+  if (const int wanted = field_in<int>(step.after, "vfs"); wanted != 0) {
     TRY(store_vf_count(machine, step, wanted));
   }
   return Written::done;
@@ -61,7 +61,7 @@ Stops guard_vf_count(const Node& node, const Step& step, std::span<const Step> e
   if (physical == nullptr || vf_count_after(node, *physical, earlier) == step.after.at("vfs")) {
     return {};
   }
-  Stops stops = step.detail.at("sriov_manage").get<bool>() ? unbind_stops(node, *physical) : Stops{};
+  Stops stops = field_in<bool>(step.detail, "sriov_manage") ? unbind_stops(node, *physical) : Stops{};
   for (int number = 0; const pci::Function* vf = find_vf(node, *physical, number); ++number) {
     if (!vf->driver.value_or("").empty()) {
       std::ranges::move(unbind_stops(node, *vf), std::back_inserter(stops));
@@ -77,7 +77,7 @@ Result<Json> read_autoprobe(const Machine& machine, const Step& step) {
 
 Result<Written> write_autoprobe(const Machine& machine, const Step& step) {
   const auto path = TRY(physical_file(machine, step, "sriov_drivers_autoprobe"));
-  TRY(explained(machine.store(path, step.after.at("autoprobe").get<bool>() ? "1" : "0"), {}));
+  TRY(explained(machine.store(path, field_in<bool>(step.after, "autoprobe") ? "1" : "0"), {}));
   return Written::done;
 }
 
@@ -118,7 +118,7 @@ std::string_view vf_driver_advice(const pci::Function& physical) {
 std::vector<StepKind> sriov_step_kinds() {
   return {{.name = "sriov-vfs",
            .show = [](const Step&,
-                      const Json& value) { return count_of(value.at("vfs").get<std::size_t>(), "VF"); },
+                      const Json& value) { return count_of(field_in<std::size_t>(value, "vfs"), "VF"); },
            .read = read_vf_count,
            .write = write_vf_count,
            .guard = guard_vf_count,
@@ -132,7 +132,7 @@ std::vector<StepKind> sriov_step_kinds() {
           {.name = "sriov-msix",
            .show =
                [](const Step&, const Json& value) {
-                 const auto vectors = value.at("vectors").get<std::size_t>();
+                 const auto vectors = field_in<std::size_t>(value, "vectors");
                  return vectors == 0 ? "the default" : count_of(vectors, "vector");
                },
            .read = read_vectors,

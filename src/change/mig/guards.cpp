@@ -34,7 +34,7 @@ Result<Foreseen> foresee(const Node& node, const Target& target, std::span<const
   }
   for (const Step& step : earlier) {
     if (step.target.uuid == target.uuid && step.kind == "mig-mode") {
-      state.enabled = step.after.at("enabled").get<bool>();
+      state.enabled = field_in<bool>(step.after, "enabled");
     } else if (step.target.uuid == target.uuid && is_slot_step(step)) {
       const MigSlot after = slot_from(step.after);
       const auto there = state.slots.find(after.instance.start);
@@ -68,7 +68,7 @@ Result<GpuProcesses> evicted_by(const MigGpu& gpu, const Step& step) {
   GpuProcesses evicted;
   const auto instances = TRY(gpu.instances);
   const auto outer = std::ranges::find(instances, after.instance.start, &MigInstance::start);
-  if (outer == instances.end() || outer->profile.index != step.detail.at("profile_index").get<unsigned>()) {
+  if (outer == instances.end() || outer->profile.index != field_in<unsigned>(step.detail, "profile_index")) {
     return evicted;
   }
   for (const MigDevice& device : TRY(gpu.devices)) {
@@ -129,7 +129,7 @@ Stops guard_mode(const Node& node, const Step& step, std::span<const Step> earli
     return {unseen_mig(step, state.error())};
   }
   const MigGpu& gpu = *state->gpu;
-  if (step.after.at("enabled").get<bool>() == state->enabled) {
+  if (field_in<bool>(step.after, "enabled") == state->enabled) {
     return {};
   }
   if (!state->slots.empty()) {

@@ -3,14 +3,6 @@
 #include <algorithm>
 
 namespace gpuvet::change {
-namespace {
-
-template <typename T>
-std::optional<T> number_or_none(const Json& value) {
-  return value.is_null() ? std::nullopt : std::optional(value.get<T>());
-}
-
-} // namespace
 
 MigSlot slot_of(const mig::Profiles& profiles, const std::optional<mig::Instance>& instance, int start) {
   const auto profile =
@@ -36,17 +28,16 @@ Json slot_json(const MigSlot& slot) {
 }
 
 MigSlot slot_from(const Json& json) {
-  MigSlot slot{.instance = {.start = json.at("start").get<int>()}};
+  MigSlot slot{.instance = {.start = field_in<int>(json, "start")}};
   if (json.at("profile").is_null()) {
     return slot;
   }
-  slot.instance.profile = json.at("profile").get<std::string>();
-  slot.size = json.at("size").get<int>();
-  slot.profile_index = json.at("profile_index").get<unsigned>();
-  for (const Json& compute : json.at("compute")) {
-    slot.instance.compute.push_back({compute.at("slices").get<int>(),
-                                     number_or_none<int>(compute.at("start")),
-                                     number_or_none<unsigned>(compute.at("profile_index"))});
+  slot.instance.profile = field_in<std::string>(json, "profile");
+  slot.size = field_in<int>(json, "size");
+  slot.profile_index = field_in<unsigned>(json, "profile_index");
+  for (const Json& compute : list_in(json, "compute")) {
+    slot.instance.compute.push_back({field_in<int>(compute, "slices"), nullable_in<int>(compute, "start"),
+                                     nullable_in<unsigned>(compute, "profile_index")});
   }
   return slot;
 }

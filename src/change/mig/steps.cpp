@@ -13,12 +13,12 @@ std::string show_slot(const Step& /*step*/, const Json& value) {
 
 Result<Json> read_slot(const Machine& machine, const Step& step) {
   const auto gpu = TRY(LiveGpu::open(machine.root(), step.target.uuid));
-  return slot_json(TRY(gpu.slot_at(step.after.at("start").get<int>())));
+  return slot_json(TRY(gpu.slot_at(field_in<int>(step.after, "start"))));
 }
 
 Result<Written> write_slot(const Machine& machine, const Step& step) {
   const auto gpu = TRY(LiveGpu::open(machine.root(), step.target.uuid));
-  TRY(gpu.make_slot(slot_from(step.after), step.detail.at("profile_index").get<unsigned>()));
+  TRY(gpu.make_slot(slot_from(step.after), field_in<unsigned>(step.detail, "profile_index")));
   return Written::done;
 }
 
@@ -35,7 +35,7 @@ Json mode_json(bool current, bool pending) {
 }
 
 MigMode mode_from(const Json& value) {
-  return {value.at("enabled").get<bool>(), value.at("after_reset").get<bool>()};
+  return {field_in<bool>(value, "enabled"), field_in<bool>(value, "after_reset")};
 }
 
 std::string show_mode(const Step& /*step*/, const Json& value) {
@@ -65,7 +65,7 @@ Result<Written> write_mode(const Machine& machine, const Step& step) {
 
 Steps undo_mode(const Step& step) {
   return mode_steps(step.target, mode_from(step.after), mode_from(step.before).current,
-                    step.detail.at("reset").get<bool>());
+                    field_in<bool>(step.detail, "reset"));
 }
 
 // NVML has no call that resets a GPU, and a reset through sysfs would go behind the driver's back.

@@ -83,15 +83,16 @@ Result<std::map<std::string, std::string_view>> verified_files(const Archive& fi
 }
 
 Bundle read_manifest(const Json& manifest) {
-  Bundle bundle{.simulated = manifest.at("simulated").get<bool>(),
-                .redacted = manifest.at("redacted").get<bool>()};
-  for (const auto& [name, value] : manifest.at("provenance").items()) {
-    bundle.provenance[name] = value.is_null() ? "" : value.get<std::string>();
+  Bundle bundle{.simulated = field_in<bool>(manifest, "simulated"),
+                .redacted = field_in<bool>(manifest, "redacted")};
+  const Json& provenance = object_in(manifest, "provenance");
+  for (const auto& entry : provenance.items()) {
+    bundle.provenance[entry.key()] = text_in(provenance, entry.key());
   }
-  for (const Json& entry : manifest.at("unreadable")) {
-    const Error error{error_kind_named(entry.at("kind").get<std::string>()),
-                      entry.at("message").get<std::string>(), entry.at("code").get<int>()};
-    bundle.evidence.put(entry.at("path").get<std::string>(), Failure(error));
+  for (const Json& entry : list_in(manifest, "unreadable")) {
+    const Error error{error_kind_named(field_in<std::string>(entry, "kind")),
+                      field_in<std::string>(entry, "message"), field_in<int>(entry, "code")};
+    bundle.evidence.put(field_in<std::string>(entry, "path"), Failure(error));
   }
   return bundle;
 }

@@ -32,19 +32,22 @@ Json reply_json(const Reply& reply) {
 class RunReader {
 public:
   Run read(const Json& document) {
-    Run run{.url = document.at("url"), .started = document.at("started"), .model = text(document, "model")};
-    run.workload = workload(document.at("workload"));
+    Run run{.url = field_in<std::string>(document, "url"),
+            .started = field_in<std::string>(document, "started"),
+            .model = text_in(document, "model")};
+    run.workload = workload(object_in(document, "workload"));
     for (const auto& [name, field] : k_deployment_fields) {
-      run.deployment.*field = text(document.at("deployment"), name);
+      run.deployment.*field = text_in(object_in(document, "deployment"), name);
     }
-    run.obstacle = fault(document.at("obstacle"));
+    run.obstacle = fault(document, "obstacle");
     run.ready_seconds = optional_time(document, "ready_seconds");
-    for (const Json& answer : document.at("answers")) {
-      run.answers.push_back({answer.at("name"), answer.at("expect"), reply(answer.at("reply"))});
+    for (const Json& answer : list_in(document, "answers")) {
+      run.answers.push_back({field_in<std::string>(answer, "name"), field_in<std::string>(answer, "expect"),
+                             reply(object_in(answer, "reply"))});
     }
-    for (const Json& round : document.at("rounds")) {
+    for (const Json& round : list_in(document, "rounds")) {
       Round& added = run.rounds.emplace_back(Round{.seconds = time(round, "seconds")});
-      for (const Json& each : round.at("replies")) {
+      for (const Json& each : list_in(round, "replies")) {
         added.replies.push_back(reply(each));
       }
       require(added.seconds > 0 && !added.replies.empty(), "rounds");
@@ -62,10 +65,6 @@ private:
     }
   }
 
-  static std::string text(const Json& object, const char* key) {
-    return object.at(key).is_null() ? "" : object.at(key).get<std::string>();
-  }
-
   std::uint64_t count(const Json& object, std::string_view key) {
     const Json& value = object.at(std::string(key));
     require(value.is_number_unsigned(), key);
@@ -73,7 +72,7 @@ private:
   }
 
   double time(const Json& object, const char* key) {
-    const double value = object.at(key);
+    const auto value = field_in<double>(object, key);
     require(value >= 0 && value < 1e12, key);
     return value;
   }
@@ -88,30 +87,32 @@ private:
       const auto value = read.*setting.value = count(object, setting.name);
       require(value >= setting.least && value <= setting.most, setting.name);
     }
-    for (const Json& question : object.at("questions")) {
-      read.questions.push_back({question.at("prompt"), question.at("expect")});
+    for (const Json& question : list_in(object, "questions")) {
+      read.questions.push_back(
+          {field_in<std::string>(question, "prompt"), field_in<std::string>(question, "expect")});
     }
     return read;
   }
 
-  std::optional<Fault> fault(const Json& object) {
-    if (object.is_null()) {
+  std::optional<Fault> fault(const Json& parent, const char* key) {
+    if (parent.at(key).is_null()) {
       return std::nullopt;
     }
-    const auto kind = std::ranges::find(k_fault_names, text(object, "kind"));
+    const Json& object = object_in(parent, key);
+    const auto kind = std::ranges::find(k_fault_names, text_in(object, "kind"));
     require(kind != k_fault_names.end(), "kind");
     const auto status = object.at("status").is_null() ? 0 : count(object, "status");
-    return Fault{static_cast<Fault::Kind>(kind - k_fault_names.begin()), object.at("detail"),
-                 static_cast<int>(status)};
+    return Fault{static_cast<Fault::Kind>(kind - k_fault_names.begin()),
+                 field_in<std::string>(object, "detail"), static_cast<int>(status)};
   }
 
   Reply reply(const Json& object) {
-    return {.fault = fault(object.at("fault")),
-            .text = object.at("text"),
-            .reasoning = object.at("reasoning"),
-            .truncated = object.at("truncated"),
+    return {.fault = fault(object, "fault"),
+            .text = field_in<std::string>(object, "text"),
+            .reasoning = field_in<std::string>(object, "reasoning"),
+            .truncated = field_in<bool>(object, "truncated"),
             .tokens = count(object, "tokens"),
-            .tokens_estimated = object.at("tokens_estimated"),
+            .tokens_estimated = field_in<bool>(object, "tokens_estimated"),
             .first_token_ms = optional_time(object, "first_token_ms"),
             .total_ms = time(object, "total_ms")};
   }
