@@ -24,6 +24,11 @@ Result<pci::Functions> select_all(const Node& node, std::string_view selector) {
       matches.push_back(&function);
     }
   }
+  if (matches.empty() && node.gpus().empty() && !node.driver.gpus.empty()) {
+    return invalid("no device matches '{}': the driver lists {}, but the input does not show where; add "
+                   "`sudo lspci -nnvvv`",
+                   selector, count_of(node.driver.gpus.size(), "GPU"));
+  }
   if (matches.empty()) {
     return invalid(
         "no device matches '{}' (the machine has {}); give a PCI address, vendor:device, a UUID, gpuN or "

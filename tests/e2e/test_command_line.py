@@ -54,6 +54,12 @@ def test_route_takes_every_kind_of_selector(machine):
     assert "redirects: ACS 001d" in server.run("route", "gpu0", "gpu1").out
 
 
+def test_route_says_that_a_list_of_gpus_shows_no_places():
+    listing = "".join(f"GPU {index}: NVIDIA L40S (UUID: GPU-{index})\n" for index in range(2))
+    outcome = run("route", "gpu0", "gpu1", "--from", "-", stdin=listing)
+    assert outcome.code == 2 and "the driver lists 2 GPUs" in outcome.err and "lspci" in outcome.err
+
+
 @pytest.mark.parametrize(
     "arguments, cause",
     [
