@@ -38,7 +38,9 @@ constexpr Duration k_hook_poll{5};
   }
   ::setpgid(0, 0);
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
-  ::dup2(::open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+  if (const int null = ::open("/dev/null", O_RDONLY | O_CLOEXEC); null >= 0) {
+    ::dup2(null, STDIN_FILENO);
+  }
   ::dup2(STDERR_FILENO, STDOUT_FILENO);
   const bool in_folder = hook.folder.empty() || ::chdir(hook.folder.c_str()) == 0;
   if (in_folder) {
