@@ -86,12 +86,7 @@ void remove_title_and_prompts(DocumentLines lines) {
 
 } // namespace
 
-Result<std::string> clean_document(std::string bytes) {
-  // A crash leaves NULs where the end of a file should be. In a log the rest is still of use.
-  if (bytes.ends_with(std::string(4, '\0'))) {
-    return invalid("binary data at its end; the file is damaged");
-  }
-  const auto text = TRY(clean_text(std::move(bytes)));
+Result<std::string> clean_document(std::string_view text) {
   if (std::cmp_greater(std::ranges::count(text, '\n'), limits::k_lines)) {
     return invalid("longer than the limit of {} lines", limits::k_lines);
   }
@@ -115,7 +110,13 @@ Result<std::string> clean_document(std::string bytes) {
 }
 
 Result<std::string> read_document_file(const std::string& path, std::size_t limit) {
-  return clean_document(TRY(read_file(path, limit))).within(path == "-" ? "stdin" : path);
+  auto bytes = TRY(read_file(path, limit));
+  const auto name = input_name(path);
+  // A crash leaves NULs where the end of a file should be. In a log the rest is still of use.
+  if (bytes.ends_with(std::string(4, '\0'))) {
+    return invalid("{}: binary data at its end; the file is damaged", name);
+  }
+  return clean_document(TRY(clean_text(std::move(bytes)).within(name))).within(name);
 }
 
 } // namespace gpuvet

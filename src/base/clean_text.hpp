@@ -14,10 +14,10 @@ std::optional<std::string_view> packed_format(std::string_view bytes);
 // UTF-8 without byte-order marks, colour codes and no-break spaces. Binary data is an error.
 Result<std::string> clean_text(std::string bytes);
 
-// The YAML or JSON in a paste, without the quoting, indentation, code fence, prompts or title around it.
+// The YAML or JSON in clean text, without the quoting, indentation, code fence, prompts or title around it.
 // Every line keeps its number.
-Result<std::string> clean_document(std::string bytes);
-// The same for a file, or stdin for "-", of at most `limit` bytes.
+Result<std::string> clean_document(std::string_view text);
+// Both steps for a file, or stdin for "-", of at most `limit` bytes.
 Result<std::string> read_document_file(const std::string& path, std::size_t limit);
 
 // Without the "> " of mail and Markdown.

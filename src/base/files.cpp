@@ -88,6 +88,10 @@ Result<> replace_file(const std::string& path, const std::string& folder, std::s
 
 } // namespace
 
+std::string input_name(const std::string& path) {
+  return path == "-" ? "stdin" : path;
+}
+
 Result<std::string> read_file(const std::string& path, std::size_t limit) {
   const auto file =
       path == "-" ? Descriptor(::dup(STDIN_FILENO), "stdin") : TRY(Descriptor::open(path, O_RDONLY));
@@ -96,7 +100,7 @@ Result<std::string> read_file(const std::string& path, std::size_t limit) {
       ::fstat(file.get(), &status) == 0 && S_ISREG(status.st_mode) && std::cmp_greater(status.st_size, limit);
   auto bytes = is_too_large ? "" : TRY(file.read_up_to(limit + 1));
   if (is_too_large || bytes.size() > limit) {
-    return invalid("{}: larger than the limit of {}", path, format_size(limit));
+    return invalid("{}: larger than the limit of {}", input_name(path), format_size(limit));
   }
   return bytes;
 }

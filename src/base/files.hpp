@@ -7,6 +7,8 @@
 
 namespace gpuvet {
 
+// What messages call a path that the user gave: "stdin" for "-".
+std::string input_name(const std::string& path);
 // A whole file, or stdin for "-". More than `limit` bytes is an error.
 Result<std::string> read_file(const std::string& path, std::size_t limit);
 

@@ -1,6 +1,7 @@
 #include "base/yaml.hpp"
 
 #include "base/clean_text.hpp"
+#include "base/files.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
@@ -180,7 +181,7 @@ Result<Yaml> Yaml::parse(const std::string& name, const std::string& text) {
 }
 
 Result<Yaml> Yaml::load(const std::string& path) {
-  return parse(path == "-" ? "stdin" : path, TRY(read_document_file(path, limits::k_yaml_size)));
+  return parse(input_name(path), TRY(read_document_file(path, limits::k_yaml_size)));
 }
 
 Failure Yaml::error(std::string_view message) const {

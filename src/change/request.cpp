@@ -1,4 +1,5 @@
 #include "base/clean_text.hpp"
+#include "base/files.hpp"
 #include "base/limits.hpp"
 #include "change/kind.hpp"
 #include "change/plan.hpp"
@@ -70,7 +71,7 @@ Json desired_json(const Desired& desired) {
 }
 
 Result<Request> read_request(const std::string& path, PlanOptions options) {
-  const std::string name = path == "-" ? "stdin" : path;
+  const std::string name = input_name(path);
   auto text = TRY(read_document_file(path, limits::k_saved_plan_size));
   if (trim(text).starts_with('{') && contains(text, "\"schema\"")) {
     return read_document(text, name, options).within(name);
@@ -112,10 +113,12 @@ std::optional<Stop> staleness(const Node& node, const Steps& saved, const Steps&
     return step == steps.end() ? "nothing"
                                : fmt::format("{} of {}, {}", step->kind, step->target.str(), describe(*step));
   };
-  return Stop{"stale-plan",
-              fmt::format("The machine has changed since the plan was made: step {} was {}, and "
-                          "would now be {}. Make a new plan.",
-                          was - saved.begin() + 1, shown(was, saved), shown(is, fresh))};
+  return Stop{
+      "stale-plan",
+      fmt::format(
+          "The machine has changed since the plan was made, or the plan was edited: step {} was {}, and "
+          "would now be {}. Make a new plan.",
+          was - saved.begin() + 1, shown(was, saved), shown(is, fresh))};
 }
 
 } // namespace gpuvet::change

@@ -134,7 +134,7 @@ Result<probe::Endpoint> read_probe_endpoint(const Arguments& arguments) {
 } // namespace
 
 Result<probe::Run> load_probe_run(const std::string& path) {
-  return probe::parse_run(TRY(read_document_file(path, limits::k_probe_run_size))).within(path);
+  return probe::parse_run(TRY(read_document_file(path, limits::k_probe_run_size))).within(input_name(path));
 }
 
 Result<application::Standard> load_probe_standard(const Arguments& arguments) {

@@ -62,11 +62,11 @@ Result<std::optional<std::string>> report_in(const std::string& path) {
   if (is_gzip(bytes)) {
     bytes = TRY(gunzip(bytes, limits::k_input_size)).bytes;
   }
-  auto text = clean_text(std::move(bytes));
+  const auto text = clean_text(std::move(bytes));
   if (!text || (!trim(*text).starts_with('{') && !contains(*text, "\"gpuvet.report/"))) {
     return std::nullopt;
   }
-  return TRY(clean_document(std::move(*text)));
+  return TRY(clean_document(*text));
 }
 
 Result<Summary> read_node(const std::string& path, const Judge& judge) try {

@@ -48,7 +48,7 @@ void decode_firmware_settings(const Evidence& evidence, Node& node) {
 }
 
 bool read_redfish_settings(std::string_view text, Node& node) {
-  const auto json = contains(text, "\"Attributes\"") ? clean_document(std::string(text)).value_or("") : "";
+  const auto json = contains(text, "\"Attributes\"") ? clean_document(text).value_or("") : "";
   const auto document = json.empty() ? Json() : parse_json(json).value_or(Json());
   const auto attributes = document.find("Attributes");
   if (attributes == document.end() || !attributes->is_object()) {

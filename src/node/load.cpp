@@ -79,7 +79,7 @@ Result<> read_folder(const std::string& folder, int depth, std::size_t& room, Fo
 class InputReader {
 public:
   Result<> read_path(const std::string& path) {
-    const std::string name = path == "-" ? "stdin" : path;
+    const std::string name = input_name(path);
     if (path != "-" && is_folder(path)) {
       FolderContent content;
       TRY(read_folder(path, 1, m_stored_room, content));

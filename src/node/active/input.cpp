@@ -10,8 +10,8 @@
 namespace gpuvet::active {
 
 Result<bool> ResultsReader::read(std::string_view text) {
-  auto results = is_stored(text) ? std::optional(TRY(restore(TRY(clean_document(std::string(text))))))
-                                 : read_benchmarks(text);
+  auto results =
+      is_stored(text) ? std::optional(TRY(restore(TRY(clean_document(text))))) : read_benchmarks(text);
   if (results) {
     m_found.push_back(std::move(*results));
   }
