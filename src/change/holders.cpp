@@ -91,9 +91,8 @@ std::optional<Stop> unseen_users(const Node& node) {
     }
   }
   if (node.host.in_container && node.evidence->text(paths::k_first_kernel_thread) != "kthreadd") {
-    return Stop{"evidence-missing",
-                "This container does not see the host's processes, so it is not known what "
-                "uses the devices. Run it in the host's PID namespace."};
+    return Stop{"evidence-missing", "This container does not see the host's processes, so it is not known "
+                                    "what uses the devices. Run it in the host's PID namespace."};
   }
   return std::nullopt;
 }

@@ -24,8 +24,7 @@ struct ManualList {
 
 constexpr const char* k_manual_preface =
     "Results go to stdout, and progress and errors to stderr. A TIME is written as 10s or 2m. A SELECTOR is "
-    "a "
-    "PCI address, vendor:device, a UUID, gpuN, or an interface such as mlx5_0. Every command takes --help.";
+    "a PCI address, vendor:device, a UUID, gpuN, or an interface such as mlx5_0. Every command takes --help.";
 
 std::vector<ManualList> manual_appendices() {
   return {{"Exit status",

@@ -15,11 +15,10 @@ bool offers_false_p2p(std::string_view driver_version) {
 }
 
 std::string fabric_manager_advice(std::string_view driver_version) {
-  return fmt::format(
-      "Install Fabric Manager in exactly the driver's version{}, and run `sudo systemctl start "
-      "nvidia-fabricmanager`; `journalctl -u nvidia-fabricmanager` says why it stopped. If it "
-      "has run since boot, reset the GPUs first.",
-      driver_version.empty() ? "" : fmt::format(" ({})", driver_version));
+  return fmt::format("Install Fabric Manager in exactly the driver's version{}, and run `sudo systemctl "
+                     "start nvidia-fabricmanager`; `journalctl -u nvidia-fabricmanager` says why it stopped. "
+                     "If it has run since boot, reset the GPUs first.",
+                     driver_version.empty() ? "" : fmt::format(" ({})", driver_version));
 }
 
 } // namespace gpuvet

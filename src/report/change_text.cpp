@@ -82,8 +82,7 @@ std::string closing_words(const change::Outcome& outcome) {
   case Standing::abandoned: return fmt::format("{} is closed, and the machine is left as it is.", name);
   default:
     return "The machine is PARTLY CHANGED. Remove the cause, then run `gpuvet rollback`, which reads every "
-           "value "
-           "again. If that cannot work, `gpuvet rollback --abandon` closes the change.";
+           "value again. If that cannot work, `gpuvet rollback --abandon` closes the change.";
   }
 }
 

@@ -66,16 +66,14 @@ bool require_registers(Draft& draft, const pci::Function& function) {
 void stop_where_risky(Draft& draft) {
   const Node& node = draft.node;
   if (node.host.role == HostRole::guest) {
-    draft.stop("virtual-machine",
-               "This is a guest. Its ports and BARs are virtual, so a change here does not "
-               "alter the real hardware: make it on the host.");
+    draft.stop("virtual-machine", "This is a guest. Its ports and BARs are virtual, so a change here does "
+                                  "not alter the real hardware: make it on the host.");
   }
   if (node.evidence->list(paths::k_ipmi).empty() &&
       std::ranges::none_of(node.tree.functions,
                            [](const auto& entry) { return is_bmc_screen(entry.second); })) {
-    draft.stop("no-recovery-console",
-               "No BMC is in sight. If this change hangs the machine, somebody must be "
-               "able to reach its console and its power switch.");
+    draft.stop("no-recovery-console", "No BMC is in sight. If this change hangs the machine, somebody must "
+                                      "be able to reach its console and its power switch.");
   }
 }
 
@@ -83,10 +81,10 @@ void stop_if_translated(Draft& draft, const pci::Function& function, std::string
   const auto planned = draft.group_types.find(function.iommu_group.value_or(-1));
   if (planned != draft.group_types.end() ? planned->second != "identity"
                                          : function.iommu == pci::IommuMode::translated) {
-    draft.stop("iommu-translated",
-               fmt::format("The IOMMU translates for {}, and {}. Give it `domain: identity` in "
-                           "the iommu section.",
-                           draft.node.label(function), hazard));
+    draft.stop(
+        "iommu-translated",
+        fmt::format("The IOMMU translates for {}, and {}. Give it `domain: identity` in the iommu section.",
+                    draft.node.label(function), hazard));
   }
 }
 

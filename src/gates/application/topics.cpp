@@ -6,27 +6,23 @@ namespace {
 constexpr Topic k_application_topics[] = {
     {"llm-answer", "The model's answers are wrong",
      "The server returns HTTP 200 and logs nothing, but its text is degenerate, such as `!!!!`, or is not "
-     "what "
-     "this model says. Peer copies that lose data do this, and so do damaged or swapped weights.",
+     "what this model says. Peer copies that lose data do this, and so do damaged or swapped weights.",
      "Degenerate text always fails. With a baseline, an answer fails when it has changed and is not right; "
      "new wording of a right answer is a warning. Without one, it fails when no built-in question is "
-     "answered "
-     "rightly, and some wrong answers are a warning. A question of the profile must be answered rightly.",
+     "answered rightly, and some wrong answers are a warning. A question of the profile must be answered "
+     "rightly.",
      "Check the model's files, and run `gpuvet p2p`. Restart the server without P2P as a control. For "
      "llama.cpp, unset `GGML_CUDA_P2P`: its presence counts, so zero does not disable it."},
     {"llm-slow", "The server is slower than it should be",
      "A figure misses a limit of the profile, or is worse than in the baseline under the same workload.",
      "There are no built-in limits. Against a baseline, every round must be worse than all of the "
-     "baseline's, "
-     "and the whole by more than the tolerance. vLLM's message `Custom allreduce is disabled` is normal on "
-     "more "
-     "than two GPUs without NVLink, and is no P2P failure.",
+     "baseline's, and the whole by more than the tolerance. vLLM's message `Custom allreduce is disabled` is "
+     "normal on more than two GPUs without NVLink, and is no P2P failure.",
      "Probe an idle server. Run `gpuvet check --active`, and compare with the server started without P2P."},
     {"llm-model", "The expected model is not served",
      "The id from `--model`, the profile or the baseline is not in the server's list.",
      "The id must match exactly, apart from Ollama's `:latest`. With no id, the server's only model is "
-     "taken; "
-     "if it has several, the gate is undecided.",
+     "taken; if it has several, the gate is undecided.",
      "Start the server with that model, or name the right one with `--model`."},
     {"llm-unreachable", "No server answers at the address",
      "The name did not resolve, or the connection was refused or closed without an HTTP answer.",
@@ -41,12 +37,10 @@ constexpr Topic k_application_topics[] = {
      "502, 503 and 504 count as starting until `--wait` has passed. A redirect is an error, since no other "
      "address is contacted. Errors of timed requests within the profile's `error_rate` are a note.",
      "For 401, give the key with `--api-key-file`. For 400 on the long question, lower `--long-words`. For "
-     "500, "
-     "read the server's log."},
+     "500, read the server's log."},
     {"llm-stream", "An answer broke off, never ended or was malformed",
      "The status was 200, but the stream was cut, reported an error, ran far past the token limit, or was "
-     "not "
-     "made of JSON events. A worker that crashes in the middle of an answer looks like this.",
+     "not made of JSON events. A worker that crashes in the middle of an answer looks like this.",
      "A stream is whole when it has a `finish_reason` or `[DONE]`, and closes in good order.",
      "Read the server's log, and run `gpuvet check` for an Xid at the same time."},
     {"llm-timeout", "An answer did not finish in time",

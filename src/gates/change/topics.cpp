@@ -12,8 +12,7 @@ constexpr Topic k_change_topics[] = {
      "Make the change on the host, or pass `--accept virtual-machine`."},
     {"isolation-loss", "Devices would lose their isolation",
      "A port that does not redirect lets the devices below it reach their peers past the IOMMU. The kernel "
-     "forms "
-     "IOMMU groups once, so they go on claiming the isolation.",
+     "forms IOMMU groups once, so they go on claiming the isolation.",
      "A judgement, whenever a redirect is cleared while an IOMMU is active. It lists every device below the "
      "ports.",
      "If none of them will go to a guest or to an untrusted user, pass `--accept isolation-loss`."},
@@ -24,8 +23,7 @@ constexpr Topic k_change_topics[] = {
      "Make sure that somebody can reach the machine, then pass `--accept no-recovery-console`."},
     {"unsafe-driver-key", "A registry key lifts a safeguard",
      "PeerMappingOverride lets any user map other devices' registers into a GPU. RMDisableFeatureDisablement "
-     "is "
-     "undocumented.",
+     "is undocumented.",
      "A judgement, when either is newly set to anything but 0. gpuvet never proposes them.",
      "Leave the key out, or pass `--accept unsafe-driver-key`."},
     {"mig-loss", "MIG instances would be lost",
@@ -37,13 +35,11 @@ constexpr Topic k_change_topics[] = {
      "It yields to nothing. Open device files and nvidia_drm count, and are looked for again just before "
      "each unbind.",
      "Stop what is named, such as a guest, a job or nvidia-persistenced. For module options and IOMMU "
-     "domains, "
-     "`--at-boot` needs no unbind."},
+     "domains, `--at-boot` needs no unbind."},
     {"system-device", "The system needs the device",
      "It holds a mounted file system or swap, carries the default route, or drives the console.",
      "It yields to nothing. RAID, LVM, bonds, bridges and VLANs are followed down to their devices. With a "
-     "ZFS pool "
-     "mounted, every disk counts.",
+     "ZFS pool mounted, every disk counts.",
      "Leave the device out, or move the system off it. For an IOMMU domain, use `--at-boot`."},
     {"live-vfs", "The physical function has VFs", "Its VFs stop working when it leaves its driver.",
      "It yields to nothing, but VFs that the same plan removes do not count.",
@@ -68,8 +64,7 @@ constexpr Topic k_change_topics[] = {
     {"identity-changed", "A device is not the one that was meant",
      "A saved plan, a journal or the persisted state names a device that has gone, moved or been replaced.",
      "It yields to nothing. The slot path, the bridges on it, the ids, the serial number and the UUID are "
-     "compared, as "
-     "far as both sides show them. New bus numbers are no difference.",
+     "compared, as far as both sides show them. New bus numbers are no difference.",
      "Make a new plan. For the persisted state, run `gpuvet persist --remove` first."},
     {"stale-plan", "The machine has changed since the plan was made",
      "Planning the same state now gives other steps than those that were reviewed.",

@@ -40,8 +40,7 @@ Finding version_finding(const Driver& driver) {
                                   or_unknown(driver.library_version)),
           .evidence = {driver.answer ? "NVML started all the same" : driver.answer.error().message},
           .advice = "The driver was upgraded while the old module was loaded: reboot. If it stays, rebuild "
-                    "the initramfs "
-                    "and remove the other installation."};
+                    "the initramfs and remove the other installation."};
 }
 
 } // namespace

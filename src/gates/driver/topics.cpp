@@ -14,8 +14,7 @@ constexpr Topic k_driver_topics[] = {
      "A call into NVML did not return, so nvidia-smi and CUDA programs will hang too. The platform verdict "
      "is not affected.",
      "NVML runs in a worker under `--timeout`. A slow start without nvidia-persistenced and without Xids is "
-     "undecided, since "
-     "initialising many GPUs can take longer than the default.",
+     "undecided, since initialising many GPUs can take longer than the default.",
      "Try a longer `--timeout`. Then look for Xids, reseat any NVLink bridges, and reboot."},
     {"driver-version", "The libraries and the module differ",
      "NVIDIA's libraries work only with the kernel module of the same version.",
@@ -25,8 +24,7 @@ constexpr Topic k_driver_topics[] = {
      "NVML could not reach the driver, or the module logged a failure such as `RmInitAdapter failed` or a "
      "fatal SXid.",
      "Logged errors are warnings where the driver's present answer is known. Those that follow from a lost "
-     "GPU, an "
-     "unassigned BAR or a GPU on vfio are left out.",
+     "GPU, an unassigned BAR or a GPU on vfio are left out.",
      "Read the quoted lines; the advice follows them."},
     {"gpu-unlisted", "The driver does not offer a GPU",
      "A GPU is bound to nvidia, but NVML omits it or cannot reach it; or NVML lists one that the bus lacks.",
@@ -35,9 +33,8 @@ constexpr Topic k_driver_topics[] = {
      "off and on."},
     {"xid", "The driver logged an Xid", "An Xid is NVIDIA's number for an error on a GPU.",
      "Only this boot counts. Application errors (13, 31, 43, 45) are notes. Those that leave the GPU needing "
-     "a reset (48, 64, "
-     "74, 95, 119, 120, 140, 154, 167) fail, and other bus, memory and NVLink errors are warnings. Xid 79 is "
-     "`gpu-lost`.",
+     "a reset (48, 64, 74, 95, 119, 120, 140, 154, 167) fail, and other bus, memory and NVLink errors are "
+     "warnings. Xid 79 is `gpu-lost`.",
      "The advice depends on the origin. The log cannot show a later reset: reboot, or waive the finding in a "
      "profile."},
     {"fabric-not-ready", "The NVLink fabric is not trained",
@@ -49,8 +46,7 @@ constexpr Topic k_driver_topics[] = {
     {"nvlink-down", "NVLinks are down",
      "A GPU has fewer active links than its twins, so its peers are slower or use PCIe.",
      "Counts are compared between identical GPUs; a profile can fix the number. No links at all counts only "
-     "on an NVSwitch "
-     "board. GPUs in MIG mode are skipped.",
+     "on an NVSwitch board. GPUs in MIG mode are skipped.",
      "Reseat the bridges, or check Fabric Manager and reset the GPUs."},
     {"bar1-mismatch", "The driver's BAR1 figures do not add up",
      "The driver's BAR1 differs from the PCI BAR, from used plus free, or from an identical card's.",
@@ -61,12 +57,10 @@ constexpr Topic k_driver_topics[] = {
      "Enlarge BAR1, or register less memory."},
     {"p2p-unavailable", "The driver refuses P2P for some pairs",
      "Those pairs copy through host memory. CNS: the chipset or product is not accepted. GNS: the GPU model "
-     "is restricted. "
-     "TNS: the root ports are not allowed. DR: a registry key disables it. NS: not supported, as between "
-     "different chips.",
+     "is restricted. TNS: the root ports are not allowed. DR: a registry key disables it. NS: not supported, "
+     "as between different chips.",
      "It is a note, since GeForce cards have no P2P by design; DR is a warning. A profile can require pairs. "
-     "The driver's "
-     "answer looks at neither ACS nor the IOMMU.",
+     "The driver's answer looks at neither ACS nor the IOMMU.",
      "`gpuvet route A B` shows the status of reads, writes and atomics for one pair."},
     {"p2p-forced", "P2P is forced by a registry key",
      "With `ForceP2P`, the driver skips all its checks and reports OK whether or not data can move.",
@@ -87,8 +81,7 @@ constexpr Topic k_driver_topics[] = {
      "Options take effect only when the module loads, and it accepts unknown or malformed registry keys in "
      "silence.",
      "The loaded options are compared with modprobe.d and the kernel's command line, and keys are decoded "
-     "for the driver's "
-     "version: `RMForceP2PType` was renumbered in 575. Keys that are in order are a note.",
+     "for the driver's version: `RMForceP2PType` was renumbered in 575. Keys that are in order are a note.",
      "Keep all keys in one `NVreg_RegistryDwords`, rebuild the initramfs and reboot."},
 };
 

@@ -23,8 +23,7 @@ constexpr Topic k_mig_topics[] = {
     {"reset-unavailable", "Nothing here can reset the GPU",
      "NVML has no call for a reset, so `--reset` runs /usr/bin/nvidia-smi. Nothing else in gpuvet needs it.",
      "It yields to nothing, and arises only when `--reset` would switch the MIG mode of an A100 or A30. "
-     "Later "
-     "boards need no reset.",
+     "Later boards need no reset.",
      "Leave `--reset` out: the driver tries a reset by itself, and otherwise the mode waits for a reboot."},
 };
 

@@ -84,8 +84,7 @@ Explanation explain(Cause cause) {
   case Cause::no_room:
     return {"the window above it has no room for more",
             "Turn on Above 4G Decoding and Resizable BAR in the firmware and raise its high MMIO size, so "
-            "that it "
-            "reserves the room at boot. pci=realloc=on is worth one try."};
+            "that it reserves the room at boot. pci=realloc=on is worth one try."};
   case Cause::no_high_mmio:
     return {"no window lies above 4 GiB, so Above 4G Decoding looks off",
             "Turn on Above 4G Decoding in the firmware, then Resizable BAR, one change at a time."};

@@ -96,10 +96,11 @@ void check_bus_errors(const Facts& facts, Findings& findings) {
        .observed = total.uncorrectable ? "uncorrectable errors"
                                        : fmt::format("up to {} corrected on one device", total.corrected),
        .evidence = total.evidence,
-       .advice = serious ? "RxErr, BadTLP and BadDLLP mean poor signal: reseat the card, replace the riser "
-                           "or cable, or "
-                           "lower the slot's speed. ACSViol and CmpltAbrt point to ACS or the IOMMU instead."
-                         : "Check again after a load. Only a count that grows is a fault."});
+       .advice =
+           serious
+               ? "RxErr, BadTLP and BadDLLP mean poor signal: reseat the card, replace the riser or cable, "
+                 "or lower the slot's speed. ACSViol and CmpltAbrt point to ACS or the IOMMU instead."
+               : "Check again after a load. Only a count that grows is a fault."});
 }
 
 } // namespace gpuvet::platform

@@ -23,8 +23,7 @@ std::string translation_advice(const Facts& facts, std::string_view finding) {
   }
   if (facts.is_guest()) {
     return "This is the guest's virtual IOMMU: boot the guest with iommu=pt, unless it passes devices on. "
-           "Only "
-           "gpuvet on the host can judge the host's IOMMU and ACS.";
+           "Only gpuvet on the host can judge the host's IOMMU and ACS.";
   }
   if (facts.node.host.role == HostRole::hypervisor) {
     return fmt::format("Boot with iommu=pt, or see `sudo gpuvet plan --fix {}`. Do not turn the IOMMU off: "

@@ -92,8 +92,7 @@ void check_link_widths(const Facts& facts, Findings& findings) {
         fmt::format("A link on the way to {} trained at x{}, though both its ends can do x{}.",
                     facts.names(entry.second.devices), entry.first.first, entry.first.second),
         "Check again under load, since some GPUs narrow their link when idle. If it stays, reseat the card "
-        "and "
-        "its riser, and check the slot's bifurcation in the firmware.");
+        "and its riser, and check the slot's bifurcation in the firmware.");
   }
   for (const auto& entry : wired) {
     add(entry, entry.first.first < k_narrowest_ordinary_slot ? Severity::warn : Severity::info,

@@ -63,8 +63,7 @@ private:
     }
     if (error.kind == Error::Kind::timed_out) {
       return "The kernel is stuck on a device, often in an unbind that waits for its user. Look for "
-             "processes in "
-             "state D, and check again; --timeout allows more time.";
+             "processes in state D, and check again; --timeout allows more time.";
     }
     if (m_node.host.in_container) {
       return "Run gpuvet as root on the host, or in a privileged container that has /dev/kmsg.";

@@ -7,23 +7,17 @@ constexpr Topic k_platform_topics[] = {
     {"no-gpu", "No GPU is on the PCI bus",
      "No display controller or accelerator was enumerated, so no driver can help.",
      "It needs a complete list of devices. BMC consoles, emulated screens and graphics built into the "
-     "processor do "
-     "not count.",
+     "processor do not count.",
      "Check the card's power cables and seating, and that the firmware enables and bifurcates its slot. In a "
-     "guest, "
-     "pass the GPU through. `--gpu SELECTOR` counts another device as a GPU."},
+     "guest, pass the GPU through. `--gpu SELECTOR` counts another device as a GPU."},
     {"gpu-lost", "A GPU has fallen off the bus",
      "The GPU stopped answering, usually because its link or its power failed. Work on it is lost, and its "
-     "driver "
-     "will not recover it.",
+     "driver will not recover it.",
      "It fails when config space reads all ones, when a bound GPU has forgotten its BARs, or when this "
-     "boot's log has "
-     "Xid 79. Earlier boots do not count. A GPU that the log enumerated and that has since gone, with no "
-     "Xid, is a "
-     "warning. Link errors on its path are listed with it.",
+     "boot's log has Xid 79. Earlier boots do not count. A GPU that the log enumerated and that has since "
+     "gone, with no Xid, is a warning. Link errors on its path are listed with it.",
      "Power the machine off and on. If it happens again under load, suspect the power supply and its cables; "
-     "if the "
-     "path shows link errors, the riser or slot."},
+     "if the path shows link errors, the riser or slot."},
     {"device-lost", "A NIC, drive, NVSwitch or bridge has fallen off the bus",
      "The kernel still lists the device, but its config space reads all ones.",
      "Only the highest lost device of a branch is named. A lost bridge above a GPU is reported under "
@@ -31,32 +25,22 @@ constexpr Topic k_platform_topics[] = {
      "Power the machine off and on, then reseat the device and its cable."},
     {"bar-unassigned", "A BAR got no address",
      "A BAR is a window through which the CPU and peers reach a device. Without an address for each, the "
-     "driver cannot "
-     "start; NVIDIA's says `BAR1 is 0M @ 0x0`. The fault is the platform's, not the driver's.",
+     "driver cannot start; NVIDIA's says `BAR1 is 0M @ 0x0`. The fault is the platform's, not the driver's.",
      "A failed BAR vanishes from sysfs and lspci, so gpuvet also looks at the raw register, the Resizable "
-     "BAR list, "
-     "identical cards, the layout of NVIDIA GPUs and the log. The need is what the BARs and bridge windows "
-     "take once "
-     "each is aligned. Failures that the kernel later made good, I/O windows, ROMs and VF BARs are not "
-     "alarms. For a NIC "
-     "or a drive it is a warning.",
+     "BAR list, identical cards, the layout of NVIDIA GPUs and the log. The need is what the BARs and bridge "
+     "windows take once each is aligned. Failures that the kernel later made good, I/O windows, ROMs and VF "
+     "BARs are not alarms. For a NIC or a drive it is a warning.",
      "With no window above 4 GiB, turn on Above 4G Decoding. With one that is too small, raise the "
-     "firmware's high MMIO "
-     "size. With room at the root but not in a bridge, try `pci=realloc=on`. In a guest, ask for the "
-     "aperture that the "
-     "finding names."},
+     "firmware's high MMIO size. With room at the root but not in a bridge, try `pci=realloc=on`. In a "
+     "guest, ask for the aperture that the finding names."},
     {"bar1-small", "BAR1 is smaller than GPU memory",
      "BAR1 is the aperture onto GPU memory: the largest prefetchable BAR, which is BAR 2 on H100. Most work "
-     "is fine with "
-     "a small one, but P2P through BAR1 needs it to cover all of memory.",
+     "is fine with a small one, but P2P through BAR1 needs it to cover all of memory.",
      "The causes are told apart: a firmware setting, no room in the window, a VBIOS cap, or the card's "
-     "maximum. It is a "
-     "warning when a resize found no room, or when the card offers more and has a PCIe peer; otherwise a "
-     "note. Where the "
-     "memory size is unknown, small means 256 MiB or less.",
+     "maximum. It is a warning when a resize found no room, or when the card offers more and has a PCIe "
+     "peer; otherwise a note. Where the memory size is unknown, small means 256 MiB or less.",
      "For a firmware setting, turn on Above 4G Decoding and then Resizable BAR. For no room, raise the high "
-     "MMIO size. A "
-     "VBIOS cap needs a new VBIOS. Nothing raises the card's maximum."},
+     "MMIO size. A VBIOS cap needs a new VBIOS. Nothing raises the card's maximum."},
     {"bar-mismatch", "Identical GPUs have different BARs",
      "Cards of one model should get the same address map. One that differs ran out of room, or has another "
      "VBIOS.",
@@ -65,25 +49,17 @@ constexpr Topic k_platform_topics[] = {
      "slot."},
     {"acs-redirect", "ACS redirects peer traffic",
      "Access Control Services let a port send peer traffic up to the CPU instead of across. That isolates "
-     "devices for "
-     "virtual machines, and makes P2P slow, or with a translating IOMMU, wrong.",
+     "devices for virtual machines, and makes P2P slow, or with a translating IOMMU, wrong.",
      "Only ReqRedir, CmpltRedir and EgressCtrl count, and only on the route of two GPUs or of a GPU and an "
-     "RDMA NIC. It "
-     "is a warning when a switch could have joined the pair, or when the IOMMU may translate it. It is a "
-     "note for "
-     "untranslated pairs that cross the CPU anyway, for NVLink pairs, in a guest, for devices on vfio, and "
-     "on Grace "
-     "platforms, which need ACS on.",
+     "RDMA NIC. It is a warning when a switch could have joined the pair, or when the IOMMU may translate "
+     "it. It is a note for untranslated pairs that cross the CPU anyway, for NVLink pairs, in a guest, for "
+     "devices on vfio, and on Grace platforms, which need ACS on.",
      "`gpuvet plan --fix acs-redirect` shows the steps. By hand, stop translation first. Then turn ACS off "
-     "in the firmware, or boot with "
-     "`pci=disable_acs_redir=PORT;PORT`. "
-     "`iommu=pt` does not turn ACS off, and `pci=noacs` does not exist. The devices behind those ports lose "
-     "their "
-     "isolation from each other."},
+     "in the firmware, or boot with `pci=disable_acs_redir=PORT;PORT`. `iommu=pt` does not turn ACS off, and "
+     "`pci=noacs` does not exist. The devices behind those ports lose their isolation from each other."},
     {"acs-override", "pcie_acs_override is in use",
      "This patch makes the kernel group devices as if their ports had ACS. It changes no register, so a "
-     "guest may reach "
-     "a device in another group.",
+     "guest may reach a device in another group.",
      "The command line or the log shows it. A kernel that reports the parameter as unknown gives "
      "`boot-parameter`.",
      "Remove it, unless you need it to split a group and trust every guest."},
@@ -97,31 +73,24 @@ constexpr Topic k_platform_topics[] = {
      "That trusts the NIC with its addresses."},
     {"iommu-translated", "The IOMMU translates a GPU's DMA",
      "NVIDIA does not support PCIe P2P on bare metal under a translating IOMMU. Transfers can hang, crawl, "
-     "or report "
-     "success and deliver nothing.",
+     "or report success and deliver nothing.",
      "The type of each device's IOMMU group decides. In pasted text it is inferred from the log, and only "
-     "when devices "
-     "joined groups: the kernel prints `Default domain type: Translated` even with no IOMMU. Identity "
-     "domains, GPUs with "
-     "no PCIe peer and devices on vfio are not alarms.",
+     "when devices joined groups: the kernel prints `Default domain type: Translated` even with no IOMMU. "
+     "Identity domains, GPUs with no PCIe peer and devices on vfio are not alarms.",
      "Boot with `iommu=pt`, turn the IOMMU off in the firmware, or see `gpuvet plan --fix iommu-translated`. "
-     "Keep it on for guests and on Grace "
-     "platforms."},
+     "Keep it on for guests and on Grace platforms."},
     {"iommu-fault", "The IOMMU blocked a transfer",
      "A GPU or an RDMA NIC used an address that the IOMMU had not mapped, and the transfer was dropped.",
      "This boot's log decides. It fails when the address lies in a peer's BAR, which shows lost P2P traffic; "
-     "otherwise "
-     "it is a warning.",
+     "otherwise it is a warning.",
      "For peer traffic, boot with `iommu=pt` or keep P2P off. Otherwise try another driver version."},
     {"link-width", "A link is narrower than it could be",
      "Throughput falls with the number of lanes on the narrowest link between the card and the CPU.",
      "Every link up to the root port is read, except those inside a Radeon or Arc card. A link below what "
-     "both its ends "
-     "can do is a warning. A slot that is built narrower than the card is a note from x4 up, and a warning "
-     "below.",
+     "both its ends can do is a warning. A slot that is built narrower than the card is a note from x4 up, "
+     "and a warning below.",
      "Check under load. Then reseat the card and riser, and check the slot's bifurcation. A slot's wiring "
-     "cannot be "
-     "changed: use another."},
+     "cannot be changed: use another."},
     {"link-speed", "A link is slower than it could be",
      "The link cannot reach the speed that both its ends support.",
      "An idle GPU drops to 2.5 GT/s, so its speed alone is never an alarm. A switch's or RDMA NIC's link "
@@ -132,19 +101,15 @@ constexpr Topic k_platform_topics[] = {
     {"aer-errors", "PCIe errors were recorded",
      "A device or port on a GPU's or RDMA NIC's path saw damaged, lost or refused packets.",
      "The kernel's counters, the status registers and the log are read. Any uncorrectable error, or 100 "
-     "corrected ones, "
-     "is a warning. Masked bits and the UnsupReq status left by enumeration are ignored. No errors proves "
-     "little where "
-     "the firmware handles them itself.",
+     "corrected ones, is a warning. Masked bits and the UnsupReq status left by enumeration are ignored. No "
+     "errors proves little where the firmware handles them itself.",
      "For RxErr, BadTLP and BadDLLP, reseat the card, replace the riser, or lower the slot's speed. For "
-     "ACSViol and "
-     "CmpltAbrt, look at ACS and the IOMMU."},
+     "ACSViol and CmpltAbrt, look at ACS and the IOMMU."},
     {"boot-parameter", "A boot parameter did not take effect",
      "The kernel ignores most parameters that it does not know, so a typo looks like a setting that did not "
      "help.",
      "Parameters for the IOMMU, ACS, vfio and GPU modules are compared with the effective state and with "
-     "their known "
-     "spellings.",
+     "their known spellings.",
      "Correct the parameter in the boot loader, reboot, and check again."},
     {"sriov-not-ready", "Virtual functions cannot be created",
      "SR-IOV needs address space for the VF BARs, ARI forwarding on the port above, and a driver that "
@@ -159,11 +124,9 @@ constexpr Topic k_platform_topics[] = {
      "console off the GPU."},
     {"evidence-missing", "A check could not be decided",
      "Something that the verdict depends on was not readable, timed out, or is not in the input. Unreadable "
-     "is never "
-     "taken for healthy.",
+     "is never taken for healthy.",
      "Without root, config space ends after 64 bytes, which hides ACS, and the kernel log is often closed. "
-     "Sleeping "
-     "devices are not read. The exit status is 3, unless something else failed.",
+     "Sleeping devices are not read. The exit status is 3, unless something else failed.",
      "Run as root on the host. For pasted text, give all of `sudo lspci -nnvvv` and `sudo dmesg`."},
 };
 

@@ -109,16 +109,14 @@ std::string starvation_advice(const Facts& facts, const Starved& starved, const 
   }
   if (starved.pool == Pool::low && shortfall.at_root && shortfall.is_short()) {
     return "The space below 4 GiB is full. Turn off CSM and unused on-board devices in the firmware, lower "
-           "its "
-           "MMCFG base or TOLUD, or move a card to another root bus.";
+           "its MMCFG base or TOLUD, or move a card to another root bus.";
   }
   if (shortfall.at_root && shortfall.is_short()) {
     return "Raise the firmware's high MMIO size (MMIO High Granularity or MMIO High Size), or move a card to "
            "another root bus. Turning Resizable BAR off also lowers the need.";
   }
   return "Check that Above 4G Decoding is on in the firmware. Then boot once with pci=realloc=on, which lets "
-         "the "
-         "kernel resize bridge windows; it is an experiment, since some machines need pci=realloc=off.";
+         "the kernel resize bridge windows; it is an experiment, since some machines need pci=realloc=off.";
 }
 
 std::vector<std::string> starvation_evidence(const Node& node, const Starved& starved) {

@@ -7,8 +7,7 @@ constexpr Topic k_profile_topics[] = {
     {"device-missing", "A device of the profile is missing",
      "A GPU, NIC, drive or NVSwitch that the profile lists is not on the bus.",
      "Devices are matched by identity where the profile is pinned, then by slot and tree position, and by "
-     "address last, so the "
-     "devices that were renumbered are not blamed.",
+     "address last, so the devices that were renumbered are not blamed.",
      "If a firmware setting was just changed, undo it. Otherwise reseat the device."},
     {"device-moved", "A device has another address or place",
      "The device is there, but in another slot, or its bus was renumbered. Whatever names it by address now "

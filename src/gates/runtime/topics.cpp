@@ -72,9 +72,8 @@ constexpr Topic k_runtime_topics[] = {
      "Every call succeeded, and the destination has the wrong bytes. Programs then hang, or print nonsense "
      "such as `!!!!`.",
      "Each buffer is filled and checked by the GPU that owns it, so a writer that reads its own data back "
-     "does not pass. "
-     "Copies, kernel writes and reads, advertised atomics and a flag between running kernels are tried in "
-     "each direction.",
+     "does not pass. Copies, kernel writes and reads, advertised atomics and a flag between running kernels "
+     "are tried in each direction.",
      "The finding names the likeliest cause on that route. Until it is mended, set NCCL_P2P_DISABLE=1 and "
      "leave GGML_CUDA_P2P unset."},
     {"p2p-hang", "A P2P transfer hung",
