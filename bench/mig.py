@@ -3,13 +3,13 @@
 The simulated driver answers at once, so this measures gpuvet's own work and says nothing of a real driver's.
 """
 
-import json
 import os
-import shlex
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
+
+from timing import hyperfine, medians
 
 PROJECT = Path(__file__).resolve().parents[1]
 BUILD = Path(os.environ.get("GPUVET_BUILD") or PROJECT / "build/release").resolve()
@@ -26,11 +26,9 @@ def simulate(folder: Path) -> dict[str, str]:
     return {**os.environ, "GPUVET_ROOT": str(folder)}
 
 
-def medians(commands: list[list[str]], variables: dict[str, str], results: Path) -> list[float]:
-    options = ["-N", "--warmup", "20", "--runs", "200", "--style", "none", "--export-json", str(results)]
-    lines = [shlex.join(command) for command in commands]
-    subprocess.run(["hyperfine", *options, *lines], env=variables, check=True, stderr=subprocess.DEVNULL)
-    return [float(result["median"]) for result in json.loads(results.read_text())["results"]]
+def seconds_of(commands: list[list[str]], variables: dict[str, str], results: Path) -> list[float]:
+    subprocess.run(hyperfine(commands, 200, results), env=variables, check=True, capture_output=True)
+    return medians(results, [{0}] * len(commands))
 
 
 def count_initialisations(command: list[str], variables: dict[str, str]) -> int:
@@ -55,14 +53,14 @@ def main() -> int:
         apply = [BINARY, "apply", "-f", str(folder / "state.yaml"), "--yes"]
         subprocess.run(apply, env=variables, check=True, capture_output=True)
         initialisations = count_initialisations(apply, variables)
-        version, idle = medians([[BINARY, "--version"], apply], variables, folder / "times.json")
+        version, idle = seconds_of([[BINARY, "--version"], apply], variables, folder / "times.json")
 
         # With no driver in view, `mig fit` is the start of a process, the built-in tables and one solution.
         (folder / "empty").mkdir()
         bare = {**variables, "GPUVET_ROOT": str(folder / "empty")}
         fit = [BINARY, "mig", "fit", "--model", "A100-40GB"]
         layouts = ["7g.40gb", "3g.20gb,2g.10gb,2x1g.5gb", "3x1g.5gb,1g.5gb+me,1g.10gb", "3x1c.2g.10gb,1g.5gb"]
-        trivial, *others = medians([[*fit, layout] for layout in layouts], bare, folder / "times.json")
+        trivial, *others = seconds_of([[*fit, layout] for layout in layouts], bare, folder / "times.json")
     solver = max(0.0, max(others) - trivial)
     results = [
         report(

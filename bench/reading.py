@@ -1,30 +1,22 @@
 """Times `gpuvet check` beside lspci, on a saved listing and on the lab's live machine."""
 
-import json
 import os
-import shlex
 import subprocess
 import tempfile
 from pathlib import Path
+
+from timing import hyperfine, medians
 
 PROJECT = Path(__file__).parents[1]
 GPUVET = Path(os.environ.get("GPUVET_BUILD", PROJECT / "build/release")).resolve() / "gpuvet"
 LISTING = PROJECT.parent / "shared/corpus/lspci/b550-3x4070.txt"
 
 
-def hyperfine(results: Path, runs: int, *commands: list[str]) -> list[str]:
-    # gpuvet's exit status is its verdict, which need not be 0.
-    options = ["-N", "--ignore-failure", "--style=none", "--warmup=3", f"--runs={runs}"]
-    return ["hyperfine", *options, f"--export-json={results}", *map(shlex.join, commands)]
-
-
 def report(title: str, results: Path, baseline: str, target: int) -> None:
-    ours, theirs = json.loads(results.read_text())["results"]
-    if not set(ours["exit_codes"]) <= {0, 1} or set(theirs["exit_codes"]) != {0}:
-        raise SystemExit(f"{title}: a command did not do its work")
+    ours, theirs = medians(results, [{0, 1}, {0}])
     print(
-        f"{title}: {ours['median'] * 1e3:.1f} ms; {baseline}: {theirs['median'] * 1e3:.1f} ms; "
-        f"{theirs['median'] / ours['median']:.1f} times as fast (target {target})"
+        f"{title}: {ours * 1e3:.1f} ms; {baseline}: {theirs * 1e3:.1f} ms; "
+        f"{theirs / ours:.1f} times as fast (target {target})"
     )
 
 
@@ -33,7 +25,7 @@ def saved_listing(results: Path) -> None:
         print("check --from: skipped, since the corpus is not beside the project")
         return
     ours = [str(GPUVET), "check", "--from", str(LISTING)]
-    command = hyperfine(results, 100, ours, ["lspci", "-F", str(LISTING), "-vvv"])
+    command = hyperfine([ours, ["lspci", "-F", str(LISTING), "-vvv"]], 100, results)
     subprocess.run(command, check=True, capture_output=True)
     report("check --from", results, "lspci -F -vvv", 5)
     peak = subprocess.run(["time", "-f", "%M", *ours], capture_output=True, text=True).stderr.split()[-1]
@@ -42,12 +34,13 @@ def saved_listing(results: Path) -> None:
 
 def live_machine(results: Path) -> None:
     ours = [str(GPUVET), "check", "--gpu", "1b36:0005"]
-    inside = hyperfine(Path("/lab/out") / results.name, 40, ours, ["lspci", "-vvv"])
+    inside = hyperfine([ours, ["lspci", "-vvv"]], 40, Path("/lab/out") / results.name)
     lab = [str(PROJECT / "lab/pcie-lab"), "-w", str(results.parent), "--"]
-    # The emulator translates code anew at each new address, which a real processor has no need to.
+    emulator = subprocess.check_output(["qemu-system-x86_64", "--version"], text=True).split()[3]
+    # QEMU 7 translates code anew at each new address, which a real processor has no need to.
     for layout, launcher in {"fixed": ["setarch", "--addr-no-randomize"], "random": ["env"]}.items():
         subprocess.run(lab + launcher + inside, check=True, capture_output=True)
-        report(f"check, live in the lab, at {layout} addresses", results, "lspci -vvv", 2)
+        report(f"check, live in QEMU {emulator}, at {layout} addresses", results, "lspci -vvv", 2)
 
 
 if __name__ == "__main__":
