@@ -70,27 +70,29 @@ void hide_interfaces(const Device& device) {
   }
 }
 
-void release_from_vfio(const Device& device) {
+Words release_from_vfio(const Device& device) {
   const auto node = "/dev/vfio/" + device.group();
   // The group and the container alone do not delay an unbind.
-  const Words targets = {node, "anon_inode:[vfio-device]"};
-  if (is_held(targets)) {
-    log_message("vfio-pci " + device.address() +
-                ": No device request channel registered, blocked until released by user");
+  Words messages;
+  if (lock_while_held(device, {node, "anon_inode:[vfio-device]"})) {
+    messages.push_back("vfio-pci " + device.address() +
+                       ": No device request channel registered, blocked until released by user");
   }
-  lock_while_held(device, targets);
   if (std::ranges::none_of(devices_in(device.file("iommu_group/devices")),
                            [](const Device& member) { return is_vfio(member.driver()); })) {
     remove_tree(node);
   }
+  return messages;
 }
 
-void release_from_nvidia(const Device& device) {
-  if (const auto node = nvidia_node(device); !node.empty() && is_held({node})) {
-    log_message("NVRM: Attempting to remove device " + device.address() + " with non-zero usage count!");
-    lock_while_held(device, {node});
+Words release_from_nvidia(const Device& device) {
+  Words messages;
+  if (const auto node = nvidia_node(device); !node.empty() && lock_while_held(device, {node})) {
+    messages.push_back("NVRM: Attempting to remove device " + device.address() +
+                       " with non-zero usage count!");
   }
   park(nvidia_folder(device));
+  return messages;
 }
 
 } // namespace
@@ -138,22 +140,24 @@ void probe(const Device& device) {
   }
 }
 
-void detach(const Device& device) {
+Words detach(const Device& device) {
   const auto driver = device.driver();
   if (driver.empty()) {
-    return;
+    return {};
   }
   remove_tree(driver_folder(driver) + "/" + device.address());
   remove_tree(device.file("driver"));
   hide_interfaces(device);
+  Words messages;
   if (is_vfio(driver)) {
-    release_from_vfio(device);
+    messages = release_from_vfio(device);
   } else if (driver == "nvidia") {
-    release_from_nvidia(device);
+    messages = release_from_nvidia(device);
   }
   if (device.number("sriov_numvfs") != 0) {
-    log_message(driver + " " + device.address() + ": driver left SR-IOV enabled after remove");
+    messages.push_back(driver + " " + device.address() + ": driver left SR-IOV enabled after remove");
   }
+  return messages;
 }
 
 int store_bind(const std::string& driver, std::string_view text) {
@@ -166,7 +170,7 @@ int store_unbind(const std::string& driver, std::string_view text) {
   if (!device || device->driver() != driver) {
     return ENODEV;
   }
-  detach(*device);
+  std::ranges::for_each(detach(*device), log_message);
   wait_for_lock(*device);
   return 0;
 }

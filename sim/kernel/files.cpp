@@ -4,12 +4,14 @@
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <charconv>
 #include <cstdio>
 #include <cstdlib>
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -211,6 +213,14 @@ void remove_tree(const Path& path) {
 
 void remove_if_empty(const Path& folder) {
   ::rmdir(on_host(folder).c_str());
+}
+
+Exclusive::Exclusive() : m_descriptor(static_cast<int>(open_directly(on_host("/sim/kernel"), O_RDONLY))) {
+  TEMP_FAILURE_RETRY(::flock(m_descriptor, LOCK_EX));
+}
+
+Exclusive::~Exclusive() {
+  ::syscall(SYS_close, m_descriptor);
 }
 
 void park(const Path& path) {

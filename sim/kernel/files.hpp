@@ -46,6 +46,18 @@ void make_link(const Path& path, const Path& target);
 void remove_tree(const Path& path);
 void remove_if_empty(const Path& folder);
 
+// Only one process of the machine has one at a time.
+class Exclusive {
+public:
+  Exclusive();
+  ~Exclusive();
+  Exclusive(const Exclusive&) = delete;
+  Exclusive& operator=(const Exclusive&) = delete;
+
+private:
+  int m_descriptor;
+};
+
 // Sets aside what a driver or module shows while it is active, and brings it back.
 void park(const Path& path);
 bool unpark(const Path& path);

@@ -34,14 +34,18 @@ bool is_held(const Words& targets) {
   });
 }
 
-void lock_while_held(const Device& device, const Words& targets) {
-  if (is_held(targets)) {
-    std::string lines;
-    for (const auto& target : targets) {
-      lines += target + "\n";
-    }
-    store(lock_file(device.address()), lines);
+bool lock_while_held(const Device& device, const Words& targets) {
+  if (!is_held(targets)) {
+    return false;
   }
+  std::string lines;
+  for (const auto& target : targets) {
+    lines += target + "\n";
+  }
+  // The file is empty at first, and would pass for a PF's.
+  const Exclusive turn;
+  store(lock_file(device.address()), lines);
+  return true;
 }
 
 void remove_functions_when_released(const Device& device) {
@@ -49,12 +53,17 @@ void remove_functions_when_released(const Device& device) {
 }
 
 void finish_released_removals() {
+  if (list(lock_file("")).empty()) {
+    return;
+  }
+  // Every waiting process comes here, and none may report a removal that another has half done.
+  const Exclusive turn;
   auto addresses = list(lock_file(""));
   std::ranges::reverse(addresses); // VFs come after their PF.
   for (const auto& address : addresses) {
     const auto targets = split(load(lock_file(address)), "\n");
     const auto device = Device::find(address);
-    if (targets.empty() && device && is_locked(*device)) {
+    if (targets.empty() && device) {
       if (std::ranges::any_of(device->virtual_functions(), is_locked)) {
         continue;
       }

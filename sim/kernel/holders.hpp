@@ -9,7 +9,8 @@ namespace gpusim::kernel {
 bool is_held(const Words& targets);
 
 // A removal that waits cannot be interrupted, so it is kept on disk and outlives the process that began it.
-void lock_while_held(const Device& device, const Words& targets);
+// Returns whether the device is held.
+bool lock_while_held(const Device& device, const Words& targets);
 void remove_functions_when_released(const Device& device);
 void finish_released_removals();
 void wait_for_lock(const Device& device);

@@ -165,7 +165,7 @@ int unload_module(const std::string& module) {
   }
   for (const auto& driver : facts_of("module", module)) {
     for (const auto& device : devices_in(driver_folder(driver))) {
-      detach(device);
+      std::ranges::for_each(detach(device), log_message);
     }
     remove_tree(driver_folder(driver));
   }

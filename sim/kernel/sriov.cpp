@@ -3,7 +3,9 @@
 #include "kernel/holders.hpp"
 #include "kernel/stores.hpp"
 
+#include <algorithm>
 #include <cerrno>
+#include <iterator>
 
 namespace gpusim::kernel {
 namespace {
@@ -108,10 +110,12 @@ int store_numvfs(const Device& device, std::string_view text) {
                            : refuse(ENOENT, "driver does not support SR-IOV configuration via sysfs");
   }
   if (*count == 0) {
+    Words messages;
     for (const auto& function : device.virtual_functions()) {
-      detach(function);
+      std::ranges::copy(detach(function), std::back_inserter(messages));
     }
     remove_functions_when_released(device);
+    std::ranges::for_each(messages, log_message);
     wait_for_lock(device);
     return 0;
   }

@@ -21,8 +21,9 @@ bool is_vfio(std::string_view driver);
 // Binds the device if the driver matches it and its probe succeeds.
 int attach(const Device& device, const std::string& driver);
 void probe(const Device& device);
-// Returns at once; where the device is held, it stays locked.
-void detach(const Device& device);
+// Returns at once; where the device is held, it stays locked. The caller logs the messages last, since a
+// real write cannot be killed halfway: whoever reads of a wait must find all of it on disk.
+[[nodiscard]] Words detach(const Device& device);
 int store_bind(const std::string& driver, std::string_view text);
 int store_unbind(const std::string& driver, std::string_view text);
 int store_drivers_probe(std::string_view text);

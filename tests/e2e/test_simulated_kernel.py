@@ -8,6 +8,8 @@ import time
 
 import pytest
 
+from harness import wait_for
+
 OLD, NEW = "6.1.0-59-amd64", "6.12.122-amd64"
 PORT, GPU, AUDIO = "0000:00:01.0", "0000:01:00.0", "0000:01:00.1"
 NIC, VF, LONE_GPU = "0000:02:00.0", "0000:02:00.2", "0000:03:00.0"
@@ -53,12 +55,6 @@ class Kernel:
 
     def setpci(self, address, operations):
         return self.shell(f"setpci -A linux-sysfs -O sysfs.path={PCI} -s {address} {operations}")
-
-    def await_log(self, text):
-        deadline = time.monotonic() + 60
-        while text not in self.dmesg():
-            assert time.monotonic() < deadline
-            time.sleep(0.01)
 
 
 @pytest.fixture
@@ -254,14 +250,19 @@ def test_a_window_that_neighbours_share_cannot_grow(machine):
     assert kernel.snapshot() == before
 
 
-def test_an_unbind_waits_for_the_holder(boot):
+@pytest.mark.parametrize("on_vfio, message", [
+    (False, "non-zero usage count"),
+    (True, "blocked until released by user"),
+])
+def test_an_unbind_waits_for_the_holder(boot, on_vfio, message):
     kernel = boot()
     kernel.hold(900, "qemu", kernel.give_to_vfio(NIC))
     assert kernel.unbind(NIC) is None
-    kernel.hold(901, "python", "/dev/nvidiactl", "/dev/nvidia1")
+    held = [kernel.give_to_vfio(LONE_GPU), "anon_inode:[vfio-device]"] if on_vfio else ["/dev/nvidia1"]
+    kernel.hold(901, "python", "/dev/nvidiactl", *held)
     assert kernel.unbind(GPU) is None
-    with kernel.start("sh", "-c", f"echo {LONE_GPU} >{PCI}/drivers/nvidia/unbind") as writer:
-        kernel.await_log("non-zero usage count")
+    with kernel.start("sh", "-c", f"echo {LONE_GPU} >{PCI}/devices/{LONE_GPU}/driver/unbind") as writer:
+        wait_for(lambda: message in kernel.dmesg())
         waited, driver = writer.poll() is None, kernel.driver(LONE_GPU)
         kernel.release(901)
         assert (waited, driver, writer.wait(60)) == (True, None, 0)
@@ -271,9 +272,9 @@ def test_removing_held_vfs_outlives_the_writer(boot):
     kernel = boot()
     kernel.set(NIC, "sriov_numvfs", 2)
     kernel.hold(900, "qemu", kernel.give_to_vfio(VF), "anon_inode:[vfio-device]")
-    with kernel.start("sh", "-c", f"echo 0 >{PCI}/devices/{NIC}/sriov_numvfs") as writer:
-        kernel.await_log("blocked until released by user")
-        writer.kill()
+    # The kill comes at the earliest moment when anyone could know of the wait: as the writer logs it.
+    killer = f"strace -P {kernel.root}/dev/kmsg -e inject=write:signal=KILL"
+    assert kernel.shell(f"exec {killer} sh -c 'echo 0 >{PCI}/devices/{NIC}/sriov_numvfs'").killed
     with kernel.start("cat", f"{PCI}/devices/{NIC}/sriov_numvfs") as reader:
         time.sleep(0.1)
         waited = reader.poll() is None
