@@ -181,7 +181,7 @@ Result<Outcome> agree_and_carry_out(const Session& session, const Planner& plann
 } // namespace
 
 std::optional<Outcome> unfinished_business(const Session& session, const std::vector<Record>& records) {
-  if (const auto writer = WriterLock(WriterLock::path_in(session.root)).holder()) {
+  if (const auto writer = WriterLock(WriterLock::path_in(session.root)).stuck_holder()) {
     return Outcome{
         .standing = Standing::partly_changed,
         .problems = {fmt::format("an earlier write is still waiting in the kernel (process {}), and may "

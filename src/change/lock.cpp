@@ -11,6 +11,13 @@
 #include <unistd.h>
 
 namespace gpuvet::change {
+namespace {
+
+// A lock that is held for longer than this is not about to be let go.
+constexpr int k_most_tries = 100;
+constexpr std::chrono::milliseconds k_pause{20};
+
+} // namespace
 
 Result<Descriptor> lock_machine(const Root& root, Wait wait) {
   TRY(make_folders(root.resolve("/run/gpuvet"), 0755));
@@ -23,10 +30,10 @@ Result<Descriptor> lock_machine(const Root& root, Wait wait) {
     if (errno != EWOULDBLOCK) {
       return errno_failure("/run/gpuvet/lock", errno);
     }
-    if (tries == 100) {
+    if (tries == k_most_tries) {
       return failure(Error::Kind::failed, "another gpuvet is changing this machine");
     }
-    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    std::this_thread::sleep_for(k_pause);
   }
   return file;
 }
@@ -36,13 +43,18 @@ void WriterLock::hold_until_exit() const {
   ::fcntl(::open(m_path.c_str(), O_RDONLY), F_SETLK, &shared);
 }
 
-std::optional<int> WriterLock::holder() const {
+std::optional<int> WriterLock::stuck_holder() const {
   const auto file = Descriptor::open(m_path, O_RDONLY);
-  struct flock other{.l_type = F_WRLCK, .l_whence = SEEK_SET};
-  if (!file || ::fcntl(file->get(), F_GETLK, &other) != 0 || other.l_type == F_UNLCK) {
-    return std::nullopt;
+  for (int tries = 1;; ++tries) {
+    struct flock other{.l_type = F_WRLCK, .l_whence = SEEK_SET};
+    if (!file || ::fcntl(file->get(), F_GETLK, &other) != 0 || other.l_type == F_UNLCK) {
+      return std::nullopt;
+    }
+    if (tries == k_most_tries) {
+      return other.l_pid;
+    }
+    std::this_thread::sleep_for(k_pause);
   }
-  return other.l_pid;
 }
 
 Result<> BeginMark::set() const {

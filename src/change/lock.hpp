@@ -19,8 +19,9 @@ public:
 
   // It is kept across exec, but does not pass to children.
   void hold_until_exit() const;
-  // The id of a process that holds it.
-  std::optional<int> holder() const;
+  // The id of a process that still holds it after a short wait. The writer of a killed run takes a moment
+  // to end, and is not stuck.
+  std::optional<int> stuck_holder() const;
 
 private:
   std::string m_path;

@@ -1,5 +1,6 @@
 """The engine: questions, saved plans, the journal, faults, the confirmation timer and persistence."""
 
+import fcntl
 import itertools
 import json
 import os
@@ -7,7 +8,6 @@ import shutil
 import signal
 import socket
 import subprocess
-import time
 
 import pytest
 
@@ -244,12 +244,6 @@ def fault_rounds(server, pattern, sections):
         yield outcome
         if outcome.code != 1:
             undone = server.rollback()
-            # While the killed run's writer is still ending, a rollback rightly refuses to start.
-            for _ in range(50):
-                if undone.code != 5 or "may complete" not in undone.out:
-                    break
-                time.sleep(0.2)
-                undone = server.rollback()
             assert undone.code == 0, (number, outcome, undone)
         assert server.settings() == before, (number, outcome)
 
@@ -325,13 +319,29 @@ def test_a_write_that_does_not_return_is_in_doubt_until_it_is_read_again(server)
     assert server.rollback().code == 0 and server.settings() == before
 
 
+def test_a_stuck_writer_stops_a_rollback_and_one_that_is_ending_does_not(server):
+    before = server.settings()
+    assert server.apply(fault="write:1:kill-after", **SLOW).killed
+    writers = server.root / "run/gpuvet/writers"
+    with writers.open() as held:
+        fcntl.lockf(held, fcntl.LOCK_SH)
+        stuck = server.rollback()
+        assert stuck.code == 5 and f"still waiting in the kernel (process {os.getpid()})" in said(stuck)
+        tracer = ["strace", "-P", writers, "-e", "trace=fcntl"]
+        with server.start(*tracer, BINARY, "rollback", "--yes") as rollback:
+            assert any("F_RDLCK" in line for line in rollback.stderr), "it never saw the writer"
+            fcntl.lockf(held, fcntl.LOCK_UN)
+            out, _ = rollback.communicate(timeout=120)
+    assert rollback.returncode == 0 and server.settings() == before, out
+
+
 def test_one_change_at_a_time_and_a_signal_rolls_back(server):
     before = server.settings()
     with start_apply(server, "--write-timeout", "100s", fault="write:1:block", **SLOW) as first:
         wait_for(server.writes)
         assert "another gpuvet" in said(server.apply("--state-dir", server.root / "elsewhere", **TO_GUEST))
         first.kill()
-    wait_for(lambda: server.rollback().code == 0)
+    assert server.rollback().code == 0
 
     outcome = interfere(server, lambda process: process.send_signal(signal.SIGTERM))
     assert outcome["status"] == "rolled-back" and "interrupted by a signal" in outcome["problems"]
