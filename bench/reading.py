@@ -27,7 +27,7 @@ def saved_listing(results: Path) -> None:
     ours = [str(GPUVET), "check", "--from", str(LISTING)]
     command = hyperfine([ours, ["lspci", "-F", str(LISTING), "-vvv"]], 100, results)
     subprocess.run(command, check=True, capture_output=True)
-    report("check --from", results, "lspci -F -vvv", 5)
+    report("check --from", results, "lspci -F -vvv", 7)
     peak = subprocess.run(["time", "-f", "%M", *ours], capture_output=True, text=True).stderr.split()[-1]
     print(f"check --from: {int(peak) * 1024 / 1e6:.1f} MB at its peak (target under 30)")
 

@@ -45,6 +45,11 @@ const char* name_of_field(std::span<const FieldName> names, Field id) {
 }
 
 Status read_field(const Gpu& gpu, const FieldValue& field, long long& value) {
+  if (field.id == Field::links_to_switch && !gpu.nvlinks.empty()) {
+    value =
+        std::ranges::count_if(gpu.nvlinks, [](const NvLink& link) { return link.peer && link.to_switch; });
+    return Status::success;
+  }
   const std::string counter = name_of_field(k_link_fields, field.id);
   if (counter.empty()) {
     return read_health(gpu, name_of_field(k_gpu_fields, field.id), value);

@@ -79,6 +79,21 @@ std::string_view packed_format(std::string_view bytes) {
   return block.starts_with("1AY&SY") || block.starts_with("\x17rE8P\x90") ? "bzip2" : "";
 }
 
+void strip_noise(std::string& bytes) {
+  if (bytes.find('\0') != std::string::npos) {
+    std::erase(bytes, '\0');
+  }
+  if (bytes.find('\x1b') != std::string::npos) {
+    bytes = strip_escapes(bytes);
+  }
+  // Files that were joined have a byte-order mark each. Web pages add zero-width and no-break spaces.
+  for (const auto& [from, to] : {std::pair{"\xef\xbb\xbf", ""}, {"\xe2\x80\x8b", ""}, {"\xc2\xa0", " "}}) {
+    if (contains(bytes, from)) {
+      bytes = replace_all(bytes, from, to);
+    }
+  }
+}
+
 Result<std::string> clean_text(std::string bytes) {
   if (const auto format = packed_format(bytes); !format.empty()) {
     return unreadable_text(fmt::format("packed with {}; unpack it first", format));
@@ -96,18 +111,7 @@ Result<std::string> clean_text(std::string bytes) {
     return Failure(Error{Error::Kind::invalid, "binary data, or UTF-16 without a byte-order mark",
                          is_plain_text(start) && std::ranges::any_of(start, is_blank) ? EILSEQ : 0});
   }
-  if (bytes.find('\0') != std::string::npos) {
-    std::erase(bytes, '\0');
-  }
-  if (bytes.find('\x1b') != std::string::npos) {
-    bytes = strip_escapes(bytes);
-  }
-  // Files that were joined have a byte-order mark each. Web pages add zero-width and no-break spaces.
-  for (const auto& [from, to] : {std::pair{"\xef\xbb\xbf", ""}, {"\xe2\x80\x8b", ""}, {"\xc2\xa0", " "}}) {
-    if (contains(bytes, from)) {
-      bytes = replace_all(bytes, from, to);
-    }
-  }
+  strip_noise(bytes);
   if (bytes.find('\n') == std::string::npos) {
     std::ranges::replace(bytes, '\r', '\n');
   }

@@ -14,6 +14,8 @@ std::string_view packed_format(std::string_view bytes);
 // UTF-8 without byte-order marks, colour codes and no-break spaces, from UTF-8 or from UTF-16 with its mark.
 // Anything else is an error. Its code is EILSEQ when the bytes may hold text in a form that is not read.
 Result<std::string> clean_text(std::string bytes);
+// Its second half, for further lines of a text that began as UTF-8.
+void strip_noise(std::string& bytes);
 
 // The YAML or JSON in clean text, without the quoting, indentation, code fence, prompts or title around it.
 // Every line keeps its number.

@@ -36,7 +36,13 @@ void Descriptor::close() {
 
 Result<std::string> Descriptor::read_up_to(std::size_t most) const {
   std::string bytes;
+  TRY(read_more(bytes, most));
+  return bytes;
+}
+
+Result<> Descriptor::read_more(std::string& bytes, std::size_t most) const {
   std::array<char, 65536> chunk;
+  const std::size_t earlier = bytes.size();
   while (bytes.size() < most) {
     const auto got =
         TEMP_FAILURE_RETRY(::read(m_fd, chunk.data(), std::min(chunk.size(), most - bytes.size())));
@@ -47,12 +53,12 @@ Result<std::string> Descriptor::read_up_to(std::size_t most) const {
       break;
     }
     struct stat status{};
-    if (bytes.empty() && std::cmp_equal(got, chunk.size()) && ::fstat(m_fd, &status) == 0) {
+    if (bytes.size() == earlier && std::cmp_equal(got, chunk.size()) && ::fstat(m_fd, &status) == 0) {
       bytes.reserve(std::min(most, static_cast<std::size_t>(status.st_size)));
     }
     bytes.append(chunk.data(), static_cast<std::size_t>(got));
   }
-  return bytes;
+  return {};
 }
 
 Result<std::string> Descriptor::read_at(std::uint64_t offset, std::size_t length) const {

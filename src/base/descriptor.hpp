@@ -27,6 +27,8 @@ public:
 
   // Stops at the end of the file or after `most` bytes.
   Result<std::string> read_up_to(std::size_t most) const;
+  // The same, until `bytes` holds `most`.
+  Result<> read_more(std::string& bytes, std::size_t most) const;
   // One read at `offset`; the result is short where the file is.
   Result<std::string> read_at(std::uint64_t offset, std::size_t length) const;
   Result<> write_all(std::string_view bytes) const;

@@ -92,15 +92,24 @@ std::string input_name(const std::string& path) {
   return path == "-" ? "stdin" : path;
 }
 
-Result<std::string> read_file(const std::string& path, std::size_t limit) {
-  const auto file =
-      path == "-" ? Descriptor(::dup(STDIN_FILENO), "stdin") : TRY(Descriptor::open(path, O_RDONLY));
+Failure input_too_large(const std::string& path, std::size_t limit) {
+  return invalid("{}: larger than the limit of {}", input_name(path), format_size(limit));
+}
+
+Result<Descriptor> open_input(const std::string& path, std::size_t limit) {
+  auto file = path == "-" ? Descriptor(::dup(STDIN_FILENO), "stdin") : TRY(Descriptor::open(path, O_RDONLY));
   struct stat status{};
-  const bool is_too_large =
-      ::fstat(file.get(), &status) == 0 && S_ISREG(status.st_mode) && std::cmp_greater(status.st_size, limit);
-  auto bytes = is_too_large ? "" : TRY(file.read_up_to(limit + 1));
-  if (is_too_large || bytes.size() > limit) {
-    return invalid("{}: larger than the limit of {}", input_name(path), format_size(limit));
+  if (::fstat(file.get(), &status) == 0 && S_ISREG(status.st_mode) &&
+      std::cmp_greater(status.st_size, limit)) {
+    return input_too_large(path, limit);
+  }
+  return file;
+}
+
+Result<std::string> read_file(const std::string& path, std::size_t limit) {
+  auto bytes = TRY(TRY(open_input(path, limit)).read_up_to(limit + 1));
+  if (bytes.size() > limit) {
+    return input_too_large(path, limit);
   }
   return bytes;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/result.hpp"
+#include "base/descriptor.hpp"
 
 #include <string>
 #include <vector>
@@ -9,6 +9,9 @@ namespace gpuvet {
 
 // What messages call a path that the user gave: "stdin" for "-".
 std::string input_name(const std::string& path);
+// A file, or stdin for "-". One that is known to hold more than `limit` bytes is an error.
+Result<Descriptor> open_input(const std::string& path, std::size_t limit);
+Failure input_too_large(const std::string& path, std::size_t limit);
 // A whole file, or stdin for "-". More than `limit` bytes is an error.
 Result<std::string> read_file(const std::string& path, std::size_t limit);
 

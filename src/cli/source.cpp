@@ -3,6 +3,18 @@
 #include "input/load.hpp"
 
 namespace gpuvet::cli {
+namespace {
+
+Result<Snapshot> load_in_detail(const Arguments& arguments, NvmlDetail detail) {
+  auto options = TRY(collect_options(arguments));
+  options.nvml = detail;
+  Snapshot snapshot = arguments.has("--from") ? TRY(load_files(arguments.all("--from")))
+                                              : load_machine(TRY(Root::from_environment()), options);
+  TRY(add_named_gpus(snapshot.node, options.extra_gpus));
+  return snapshot;
+}
+
+} // namespace
 
 Options machine_options() {
   return {{"--gpu", "SELECTOR", "Count a further device as a GPU, with no driver expected", true},
@@ -26,15 +38,12 @@ Result<CollectOptions> collect_options(const Arguments& arguments) {
 }
 
 Result<Snapshot> load_snapshot(const Arguments& arguments) {
-  const auto options = TRY(collect_options(arguments));
-  Snapshot snapshot = arguments.has("--from") ? TRY(load_files(arguments.all("--from")))
-                                              : load_machine(TRY(Root::from_environment()), options);
-  TRY(add_named_gpus(snapshot.node, options.extra_gpus));
-  return snapshot;
+  // The page shows the status of every route.
+  return load_in_detail(arguments, arguments.format() == "html" ? NvmlDetail::all : NvmlDetail::judged);
 }
 
 Result<Node> load_node(const Arguments& arguments) {
-  return TRY(load_snapshot(arguments)).node;
+  return TRY(load_in_detail(arguments, NvmlDetail::all)).node;
 }
 
 } // namespace gpuvet::cli

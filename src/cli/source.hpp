@@ -13,8 +13,9 @@ Options source_options();
 Option redact_option();
 
 Result<CollectOptions> collect_options(const Arguments& arguments);
-// The files given with --from, or else this machine.
+// The files given with --from, or else this machine, of which the driver is asked only what a verdict needs.
 Result<Snapshot> load_snapshot(const Arguments& arguments);
+// The same, with all that the driver tells.
 Result<Node> load_node(const Arguments& arguments);
 
 } // namespace gpuvet::cli

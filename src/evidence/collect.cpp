@@ -49,7 +49,7 @@ Evidence collect(const Root& root, const CollectOptions& options, std::span<cons
     const auto left = options.timeout - std::chrono::ceil<Duration>(std::chrono::steady_clock::now() - start);
     // Ending a hung worker takes a moment too.
     const Duration allowed = std::max(left - std::min(k_clean_up, options.timeout / 10), options.timeout / 4);
-    const auto ask = [&](Recorder& recorder) { collect_nvml(recorder, queries, allowed); };
+    const auto ask = [&](Recorder& recorder) { collect_nvml(recorder, queries, allowed, options.nvml); };
     evidence.put(paths::k_nvml_collected,
                  as_reading(gather(root, evidence, {allowed}, AfterStall::stop, ask)));
   }

@@ -13,6 +13,7 @@ struct CollectOptions {
   std::vector<std::string> extra_gpus; // selectors
   bool thorough = false;     // Also read what only a bundle or a diff needs, under a second timeout.
   bool watch_changes = true; // Note whether gpuvet was changing the machine meanwhile.
+  NvmlDetail nvml = NvmlDetail::all;
 };
 
 // Reads the machine, and ends within the timeout whatever hangs. Changes nothing.

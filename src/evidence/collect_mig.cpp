@@ -68,7 +68,7 @@ void record_level(Recorder& recorder, const Mig& mig, const std::string& folder,
   if (!enabled) {
     return;
   }
-  if (detail == MigDetail::all) {
+  if (detail != MigDetail::layout) {
     record_for_each(recorder, folder + "remaining", profiles, [&](const auto& profile) -> Reading {
       return fmt::format("{} {}\n", profile.id, TRY(mig.remaining(parent, profile.id)));
     });
@@ -188,10 +188,10 @@ void record_mig(Recorder& recorder, const nvml::Nvml& api, const std::string& fo
   });
   const Reading& mode = recorder.evidence().get(folder + "mig");
   const bool enabled = mode && mode->starts_with('1');
-  if (mode) {
+  if (enabled || (mode && detail != MigDetail::in_use)) {
     record_level(recorder, mig, folder + "mig_layout/", gpu, enabled, detail);
   }
-  if (detail == MigDetail::all) {
+  if (detail != MigDetail::layout) {
     recorder.record(folder + "minor",
                     [&]() -> Reading { return std::to_string(TRY(mig.minor_number(gpu))); });
     record_processes(recorder, mig, folder + "processes", gpu);

@@ -9,6 +9,7 @@ constexpr const char* k_mig_minors = "/proc/driver/nvidia-caps/mig-minors";
 
 enum class MigDetail {
   layout, // Modes, profiles and instances.
+  in_use, // As `all`, without the profiles of a GPU whose MIG is off.
   all,    // Also capacity, MIG devices and processes.
 };
 

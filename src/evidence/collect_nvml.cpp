@@ -57,8 +57,17 @@ Result<std::vector<nvml::FieldValue>> read_link_errors(const Nvml& api, nvml::De
   return ask({link_symbol_errors, link_integrity_errors, link_successful_recoveries, link_failed_recoveries});
 }
 
+Result<unsigned> count_links_to_switch(const Nvml& api, nvml::Device gpu) {
+  const auto field = TRY(api.fields(gpu, {{.id = nvml::Field::links_to_switch}})).front();
+  if (field.status != nvml::Status::success) {
+    return failure(Error::Kind::absent, "the driver does not count them");
+  }
+  return static_cast<unsigned>(number_in(field));
+}
+
 // Each of the usual links is tried, since one that is not supported says nothing of the next.
-void record_nvlinks(Recorder& recorder, const Nvml& api, const std::string& folder, nvml::Device gpu) {
+void record_nvlinks(Recorder& recorder, const Nvml& api, const std::string& folder, nvml::Device gpu,
+                    NvmlDetail detail) {
   std::vector<unsigned> active;
   bool exists = true;
   for (unsigned link = 0; link < (exists ? nvml::k_max_nvlinks : nvml::k_usual_nvlinks); ++link) {
@@ -67,12 +76,21 @@ void record_nvlinks(Recorder& recorder, const Nvml& api, const std::string& fold
     exists = state.has_value();
     if (state.value_or(false)) {
       active.push_back(link);
-      record_query(recorder, key + "peer", api, &Nvml::nvlink_peer_address, gpu, link);
-      record_query(recorder, key + "type", api, &Nvml::nvlink_peer_type, gpu, link);
     }
   }
-  if (!active.empty()) {
-    (void)record_call(recorder, folder + "link_errors", [&] { return read_link_errors(api, gpu, active); });
+  if (active.empty()) {
+    return;
+  }
+  (void)record_call(recorder, folder + "link_errors", [&] { return read_link_errors(api, gpu, active); });
+  if (detail == NvmlDetail::judged && record_call(recorder, folder + "links_to_switch", [&] {
+                                        return count_links_to_switch(api, gpu);
+                                      }).value_or(0) == active.size()) {
+    return;
+  }
+  for (const unsigned link : active) {
+    const auto key = fmt::format("{}nvlink/{}/", folder, link);
+    record_query(recorder, key + "peer", api, &Nvml::nvlink_peer_address, gpu, link);
+    record_query(recorder, key + "type", api, &Nvml::nvlink_peer_type, gpu, link);
   }
 }
 
@@ -99,18 +117,27 @@ Result<bool> await_fabric(const Nvml& api, const std::map<unsigned, nvml::Device
   return true;
 }
 
-void record_p2p(Recorder& recorder, const Nvml& api, const std::map<unsigned, nvml::Device>& gpus) {
+void record_p2p(Recorder& recorder, const Nvml& api, const std::map<unsigned, nvml::Device>& gpus,
+                NvmlDetail detail) {
   using enum nvml::P2pCapability;
-  constexpr std::pair<const char*, nvml::P2pCapability> k_capabilities[] = {
-      {"read", read}, {"write", write}, {"atomics", atomics}, {"nvlink", nvlink}};
-  for (const auto& [from, from_gpu] : gpus) {
-    for (const auto& [to, to_gpu] : gpus) {
+  for (const auto& from : gpus) {
+    for (const auto& to : gpus) {
+      const auto is_ok = [&](const char* name, nvml::P2pCapability capability) {
+        return record_call(recorder, fmt::format("p2p/{}/{}/{}", from.first, to.first, name), [&] {
+                 return api.p2p_status(from.second, to.second, capability);
+               }) == nvml::P2pStatus::ok;
+      };
       if (from == to) {
         continue;
       }
-      for (const auto& [name, capability] : k_capabilities) {
-        const auto key = fmt::format("p2p/{}/{}/{}", from, to, name);
-        record_query(recorder, key, api, &Nvml::p2p_status, from_gpu, to_gpu, capability);
+      const bool reads = is_ok("read", read);
+      const bool writes = is_ok("write", write);
+      // A finding about a refused pair quotes it.
+      if (!reads || !writes || detail == NvmlDetail::all) {
+        is_ok("atomics", atomics);
+      }
+      if (detail == NvmlDetail::all) {
+        is_ok("nvlink", nvlink);
       }
     }
   }
@@ -155,7 +182,8 @@ Evidence collect_mig(const Root& root, Duration timeout, MigDetail detail, std::
   return evidence;
 }
 
-void collect_nvml(Recorder& recorder, std::span<const NvmlQuery> queries, Duration allowed) {
+void collect_nvml(Recorder& recorder, std::span<const NvmlQuery> queries, Duration allowed,
+                  NvmlDetail detail) {
   // Nothing that takes its time starts in the last third.
   const auto latest = std::chrono::steady_clock::now() + allowed * 2 / 3;
   const auto api = record_call(recorder, "load", [&] { return Nvml::load(recorder.root()); });
@@ -187,10 +215,11 @@ void collect_nvml(Recorder& recorder, std::span<const NvmlQuery> queries, Durati
         recorder.record("/nvml/" + folder + query.entry, [&] { return query.ask(*api, gpu); });
       }
     }
-    record_nvlinks(recorder, *api, folder, gpu);
-    record_mig(recorder, *api, "/nvml/" + folder, gpu, MigDetail::all);
+    record_nvlinks(recorder, *api, folder, gpu, detail);
+    record_mig(recorder, *api, "/nvml/" + folder, gpu,
+               detail == NvmlDetail::all ? MigDetail::all : MigDetail::in_use);
   }
-  record_p2p(recorder, *api, gpus);
+  record_p2p(recorder, *api, gpus, detail);
   for (const auto& [index, gpu] : gpus) {
     for (const NvmlQuery& query : queries) {
       if (query.may_be_slow && std::chrono::steady_clock::now() < latest) {

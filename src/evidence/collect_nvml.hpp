@@ -45,6 +45,12 @@ std::string stored_form(const T& value) {
   }
 }
 
+// A call can take milliseconds, and a health check has a few seconds.
+enum class NvmlDetail {
+  judged, // What a verdict rests on.
+  all,
+};
+
 // Records what NVML says, one reading for each call. Run it only when the nvidia module is loaded, since NVML
 // would load it, and under AfterStall::stop.
 //
@@ -65,14 +71,15 @@ std::string stored_form(const T& value) {
 //                                `absent` where the GPU has no such link
 //   /nvml/gpu/N/nvlink/L/peer    an address, for an active link. It need not be on this machine's bus.
 //   /nvml/gpu/N/nvlink/L/type    nvml::LinkPeer, if active: 0 GPU, 1 IBM NPU, 2 NVSwitch, 255 unknown
+//   /nvml/gpu/N/links_to_switch  how many; NvmlDetail::judged leaves out `peer` and `type` if all do
 //   /nvml/gpu/N/link_errors      a line for each counter of each active link, if there is one: the
 //                                nvml::Field, the link, an nvml::Status and the count
 //   /nvml/gpu/N/...              what record_mig adds
 //   /nvml/p2p/N/M/read, write, atomics, nvlink
 //                                nvml::P2pStatus from N to M: 0 OK, 1 CNS, 2 GNS, 3 TNS, 4 DR, 5 NS, 6 U
 //   /nvml/shutdown               empty; the last reading
-void collect_nvml(Recorder& recorder, std::span<const NvmlQuery> queries,
-                  Duration allowed = Duration(10'000));
+void collect_nvml(Recorder& recorder, std::span<const NvmlQuery> queries, Duration allowed = Duration(10'000),
+                  NvmlDetail detail = NvmlDetail::all);
 
 // collect_mig reads no PCI tree, so it lists this folder to know which GPUs the driver has taken.
 constexpr const char* k_bound_gpus = "/proc/driver/nvidia/gpus";

@@ -60,9 +60,10 @@ void Verdict::add(Gate gate, std::string_view check, Findings findings, Coverage
     }
     result->status = std::max(result->status, status_of(finding.severity));
     result->warned = result->warned || finding.severity == Severity::warn;
-    m_findings.push_back(std::move(finding));
+    const auto place =
+        std::ranges::upper_bound(m_findings, finding.severity, std::greater{}, &Finding::severity);
+    m_findings.insert(place, std::move(finding));
   }
-  std::ranges::stable_sort(m_findings, std::greater{}, &Finding::severity);
 }
 
 void Verdict::put_first(std::string_view id) {
@@ -83,8 +84,8 @@ void Verdict::link_causes(const pci::Tree& tree) {
   for (Finding& effect : m_findings) {
     for (const std::string& id : effect.follows) {
       const auto cause = std::ranges::find_if(m_findings, [&](const Finding& other) {
-        const bool is_alarm = other.severity == Severity::warn || other.severity == Severity::fail;
-        return other.id == id && is_alarm && &root_of(other) != &effect && shares_device(tree, effect, other);
+        return other.id == id && is_alarm(other) && &root_of(other) != &effect &&
+               shares_device(tree, effect, other);
       });
       if (effect.caused_by.empty() && cause != m_findings.end()) {
         effect.caused_by = id;

@@ -76,6 +76,10 @@ struct Finding {
   std::size_t cause_index = 0; // where that finding stands in the verdict
 };
 
+inline bool is_alarm(const Finding& finding) {
+  return finding.severity == Severity::warn || finding.severity == Severity::fail;
+}
+
 using Findings = std::vector<Finding>;
 
 struct CheckResult {

@@ -42,6 +42,13 @@ void add_once(pci::Functions& functions, const pci::Function* function) {
   }
 }
 
+bool versions_differ(const Driver& driver) {
+  // nvidia-smi prints only the first two parts of the library's version.
+  return driver.version_mismatch ||
+         (!driver.module_version.empty() && !driver.library_version.empty() &&
+          !(driver.module_version + '.').starts_with(driver.library_version + '.'));
+}
+
 bool is_logged(const Node& node, LogEvent::Cause cause) {
   return node.log && std::ranges::count(node.log->events, cause, &LogEvent::cause) != 0;
 }

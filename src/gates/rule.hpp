@@ -34,6 +34,9 @@ struct Facts {
 // Keeps the list in address order.
 void add_once(pci::Functions& functions, const pci::Function* function);
 
+// Those of NVIDIA's module and of its libraries.
+bool versions_differ(const Driver& driver);
+
 bool is_logged(const Node& node, LogEvent::Cause cause);
 
 // The devices that events of these kinds name. It spares a rule a search of the log for each device.

@@ -7,6 +7,7 @@
 #include "evidence/paths.hpp"
 #include "input/device_limits.hpp"
 #include "input/driver/gpu_facts.hpp"
+#include "input/large_text.hpp"
 #include "input/packed/sosreport.hpp"
 #include "input/packed/unpack.hpp"
 #include "input/paste/paste_reader.hpp"
@@ -78,16 +79,14 @@ public:
                  ? Result<>()
                  : invalid("{}: no file in it is {}", name, k_known_forms);
     }
-    auto bytes = TRY(read_file(path, limits::k_input_size));
-    TRY(take_room(m_stored_room, bytes.size()).within(name));
-    return read_named(name, std::move(bytes));
+    auto file = TRY(read_input_file(path));
+    TRY(take_room(m_stored_room, file.size).within(name));
+    return file.is_folded ? expect_known(name, read_folded(name, std::move(file.content), false, true))
+                          : read_named(name, std::move(file.content.text));
   }
 
   Result<> read_named(const std::string& name, std::string bytes) {
-    if (!TRY(read_bytes(name, std::move(bytes), true, 0).within(name))) {
-      return invalid("{}: not recognised as {}", name, k_known_forms);
-    }
-    return {};
+    return expect_known(name, read_bytes(name, std::move(bytes), true, 0));
   }
 
   Result<Snapshot> finish() && {
@@ -100,6 +99,11 @@ public:
   }
 
 private:
+  static Result<> expect_known(const std::string& name, Result<bool> used) {
+    return TRY(std::move(used).within(name)) ? Result<>()
+                                             : invalid("{}: not recognised as {}", name, k_known_forms);
+  }
+
   static Result<> take_room(std::size_t& room, std::size_t size) {
     if (size > room) {
       return invalid("the inputs together pass the limit of {}", format_size(limits::k_input_size));
@@ -247,8 +251,13 @@ private:
       }
       return was_named ? Result<bool>(Failure(text.error())) : false;
     }
-    const auto found = TRY(m_texts.read(name, m_contents.emplace_back(std::move(*text)), was_named));
-    if (found == PasteReader::Found::machine && file.cut) {
+    return read_folded(name, folded_if_large(std::move(*text)), file.cut, was_named);
+  }
+
+  Result<bool> read_folded(const std::string& name, FoldedText folded, bool is_cut, bool was_named) {
+    const auto found =
+        TRY(m_texts.read(name, m_contents.emplace_back(std::move(folded.text)), was_named, folded.numbers));
+    if (found == PasteReader::Found::machine && is_cut) {
       m_texts.add_gap({"the end of " + name, {Error::Kind::absent, "the gzip data stops early"}});
     }
     if (found == PasteReader::Found::nothing && was_named && trim(m_contents.back()).starts_with('{')) {

@@ -67,6 +67,7 @@ struct LogEvent {
   bool secondary = false;    // It goes with another line about the same error, which an excerpt may lack.
   bool overwritten = false;  // The ring buffer has lost it, and it comes from the journal.
   std::size_t position = 0;  // among the boot's messages
+  std::size_t repeats = 1;   // how many lines it stands for
   bool in_table = false;     // A row of the table of messages explains this driver_error.
 };
 

@@ -15,6 +15,7 @@ enum class Field : unsigned {
   remapped_uncorrectable = 143,
   remap_pending = 144,
   remap_failed = 145,
+  links_to_switch = 147,
   link_replays = 161,
   link_recoveries = 162,
   link_crc_errors = 163,

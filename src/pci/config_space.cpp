@@ -5,11 +5,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace gpuvet::pci {
 namespace {
 
 constexpr std::size_t k_row_length = 16;
+constexpr std::size_t k_first_extended_row = 0x100;
+constexpr std::size_t k_extended_row_size = 4 + 3 * k_row_length + 1; // with its newline
 
 constexpr auto k_hex_values = [] {
   std::array<std::int16_t, 256> values{};
@@ -20,6 +23,38 @@ constexpr auto k_hex_values = [] {
 }();
 
 } // namespace
+
+std::string_view extended_rows(std::string_view text) {
+  constexpr std::size_t size = k_extended_rows * k_extended_row_size;
+  if (text.size() < size || !text.starts_with("100: ") ||
+      !text.substr(size - k_extended_row_size).starts_with("ff0: ")) {
+    return {};
+  }
+  for (std::size_t at = 0; at < size; at += k_extended_row_size) {
+    if (text[at + 3] != ':' || text[at + k_extended_row_size - 1] != '\n') {
+      return {};
+    }
+  }
+  return text.substr(0, size);
+}
+
+std::vector<std::string_view> without_extended_rows(std::string_view text) {
+  std::vector<std::string_view> parts;
+  for (std::size_t at = 0; (at = text.find("\n100: ", at)) != std::string_view::npos;) {
+    if (const auto rows = extended_rows(text.substr(++at)); !rows.empty()) {
+      parts.push_back(text.substr(0, at));
+      text.remove_prefix(std::exchange(at, 0) + rows.size());
+    }
+  }
+  parts.push_back(text);
+  return parts;
+}
+
+bool ConfigSpace::defer_extended_rows(std::string_view text) {
+  const auto found = extended_rows(text);
+  m_deferred = found.empty() ? m_deferred : found;
+  return !found.empty();
+}
 
 ConfigSpace ConfigSpace::from_rows(std::string_view text) {
   ConfigSpace config;
@@ -33,6 +68,10 @@ std::optional<std::uint32_t> ConfigSpace::dword(std::size_t offset) {
   offset &= ~std::size_t{3};
   if (offset >= k_size) {
     return std::nullopt;
+  }
+  if (!m_known[offset / 4] && !m_deferred.empty() && offset >= k_first_extended_row) {
+    const std::size_t row = (offset - k_first_extended_row) / k_row_length;
+    add_row(m_deferred.substr(row * k_extended_row_size, k_extended_row_size - 1));
   }
   if (!m_known[offset / 4] && m_fetch) {
     put(offset, m_fetch(offset, 4));

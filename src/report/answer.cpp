@@ -5,10 +5,6 @@
 namespace gpuvet {
 namespace {
 
-bool is_alarm(const Finding& finding) {
-  return finding.severity == Severity::warn || finding.severity == Severity::fail;
-}
-
 std::string_view first_sentence(std::string_view text) {
   const auto end = text.find(". ");
   return end == std::string_view::npos ? text : text.substr(0, end + 1);

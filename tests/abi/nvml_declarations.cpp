@@ -237,6 +237,7 @@ void check_values(Field value) {
     SAME_CASE(Field::link_successful_recoveries, NVML_FI_DEV_NVLINK_COUNT_LINK_RECOVERY_SUCCESSFUL_EVENTS);
     SAME_CASE(Field::link_failed_recoveries, NVML_FI_DEV_NVLINK_COUNT_LINK_RECOVERY_FAILED_EVENTS);
     SAME_CASE(Field::link_symbol_errors, NVML_FI_DEV_NVLINK_COUNT_SYMBOL_ERRORS);
+    SAME_CASE(Field::links_to_switch, NVML_FI_DEV_NVSWITCH_CONNECTED_LINK_COUNT);
     SAME_CASE(Field::reset_required, NVML_FI_DEV_RESET_STATUS);
     SAME_CASE(Field::drain_and_reset, NVML_FI_DEV_DRAIN_AND_RESET_STATUS);
     SAME_CASE(Field::recovery_action, NVML_FI_DEV_GET_GPU_RECOVERY_ACTION);

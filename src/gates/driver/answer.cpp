@@ -26,12 +26,6 @@ Finding hang_finding(const Node& node) {
           .follows = {"xid"}};
 }
 
-bool versions_differ(const Driver& driver) {
-  // nvidia-smi prints only the first two parts of the library's version.
-  return !driver.module_version.empty() && !driver.library_version.empty() &&
-         !(driver.module_version + '.').starts_with(driver.library_version + '.');
-}
-
 Finding version_finding(const Driver& driver) {
   const auto or_unknown = [](const std::string& version) { return version.empty() ? "unknown" : version; };
   return {.id = "driver-version",
@@ -69,7 +63,7 @@ void check_answer(const Facts& facts, Findings& findings) {
   if (facts.seen.collected && node.gpus().size() == node.named_gpus.size()) {
     return;
   }
-  if (driver.version_mismatch || versions_differ(driver)) {
+  if (versions_differ(driver)) {
     findings.push_back(version_finding(driver));
     return;
   }

@@ -67,7 +67,7 @@ void check_logged_errors(const Facts& facts, Findings& findings) {
     if (event->device) {
       subjects.insert(*event->device);
     }
-    const bool is_first = ++counts[&row_of_error(cause)] == 1;
+    const bool is_first = (counts[&row_of_error(cause)] += event->repeats) == event->repeats;
     const auto quotes_it = [&](std::string_view line) { return line.ends_with(event->line); };
     if (is_first || (evidence.size() < 8 && std::ranges::none_of(evidence, quotes_it))) {
       evidence.push_back("log: " + event->line);

@@ -44,7 +44,8 @@ struct Tally {
   std::size_t secondary_lines = 0;
   const LogEvent* shown = nullptr;
 
-  void add(const LogEvent& event, std::size_t count = 1);
+  void add(const LogEvent& event, std::size_t count);
+  void add(const LogEvent& event) { add(event, event.repeats); }
   std::size_t count() const {
     return main_lines != 0 ? main_lines : std::min<std::size_t>(secondary_lines, 1);
   }

@@ -86,10 +86,7 @@ bool holds(const Facts& facts, const Sighting& sighting, When when) {
   case When::never: return false;
   case When::driver_answers: return driver_reaches_all(node.driver);
   case When::module_not_loaded: return node.driver.module_loaded == false;
-  case When::versions_differ:
-    return node.driver.version_mismatch ||
-           (!node.driver.module_version.empty() && !node.driver.library_version.empty() &&
-            !(node.driver.module_version + '.').starts_with(node.driver.library_version + '.'));
+  case When::versions_differ: return versions_differ(node.driver);
   case When::on_vfio: return any_meant([](const Function* f) { return f->passed_through(); });
   case When::on_nouveau:
     return any_meant([](const Function* f) {

@@ -78,11 +78,15 @@ Finding fault_finding(const Facts& facts, const pci::Functions& peers,
   const Function* source = first.device ? node.tree.find(*first.device) : nullptr;
   const auto devices = first.device ? std::set{*first.device} : std::set<pci::Address>();
   const auto name = logs::device_names(node, devices, "a device");
+  std::size_t count = 0;
+  for (const LogEvent* fault : faults) {
+    count += fault->repeats;
+  }
   Finding finding{.id = "iommu-fault",
                   .subjects = {devices.begin(), devices.end()},
                   .summary = fmt::format("The IOMMU blocked DMA by {}.", name),
                   .expected = "no IOMMU faults",
-                  .observed = fmt::format("{} in this boot's kernel log", count_of(faults.size(), "fault")),
+                  .observed = fmt::format("{} in this boot's kernel log", count_of(count, "fault")),
                   .evidence = {"log: " + first.line},
                   .advice = stray_fault_advice(node, peers),
                   .brief = "IOMMU blocked its DMA"};
@@ -99,7 +103,7 @@ Finding fault_finding(const Facts& facts, const pci::Functions& peers,
   for (const LogEvent* fault : faults) {
     const bool has_address = source != nullptr && fault->kind == LogEvent::Kind::iommu_fault;
     const auto hit = has_address ? peer_bar_at(peers, *source, fault->value) : std::nullopt;
-    ++finding.codes[std::string(hit ? "peer-dma" : code_of_fault(*fault))];
+    finding.codes[std::string(hit ? "peer-dma" : code_of_fault(*fault))] += fault->repeats;
     if (hit && finding.severity != Severity::fail) {
       finding.severity = Severity::fail;
       finding.subjects.push_back(hit->owner->address);

@@ -1,9 +1,12 @@
 #include "input/active/benchmark_text.hpp"
 
 #include "nvidia/cuda_abi.hpp"
+#include "pci/config_space.hpp"
 
 #include <algorithm>
 #include <array>
+#include <bit>
+#include <set>
 
 namespace gpuvet::active {
 namespace {
@@ -64,10 +67,35 @@ void read_nccl_error(const std::vector<std::string_view>& lines, Results& result
   }
 }
 
-bool may_hold_job_errors(std::string_view text) {
-  // A bug report quotes the logs of earlier boots, whose errors are history.
-  return contains_any(text, {k_fabric_not_ready, k_fabric_manager_mismatch, "NCCL WARN "}) &&
-         !contains(text, "Start of NVIDIA bug report");
+constexpr std::string_view k_job_error_signs[] = {k_fabric_not_ready, k_fabric_manager_mismatch,
+                                                  "NCCL WARN "};
+
+// Every input comes this way, so all signs are sought in one pass, by their first three letters.
+std::set<std::string_view> signs_in(std::string_view text) {
+  std::vector<std::string_view> signs(std::begin(k_job_error_signs), std::end(k_job_error_signs));
+  for (const BenchmarkReader& reader : k_benchmark_readers) {
+    std::ranges::remove_copy(reader.signs, std::back_inserter(signs), std::string_view());
+  }
+  std::array<std::array<std::uint64_t, 256>, 3> with_letter{};
+  const auto letter = [](std::string_view word, std::size_t at) {
+    return static_cast<unsigned char>(word[at]);
+  };
+  for (std::size_t i = 0; i < signs.size() * with_letter.size(); ++i) {
+    with_letter[i % 3][letter(signs[i / 3], i % 3)] |= std::uint64_t{1} << (i / 3);
+  }
+  std::set<std::string_view> found;
+  for (const auto part : pci::without_extended_rows(text)) {
+    for (std::size_t at = 0; at + 2 < part.size(); ++at) {
+      auto fitting = with_letter[0][letter(part, at)] & with_letter[1][letter(part, at + 1)] &
+                     with_letter[2][letter(part, at + 2)];
+      for (; fitting != 0; fitting &= fitting - 1) {
+        if (const auto sign = signs[std::countr_zero(fitting)]; part.substr(at).starts_with(sign)) {
+          found.insert(sign);
+        }
+      }
+    }
+  }
+  return found;
 }
 
 } // namespace
@@ -100,7 +128,11 @@ std::optional<double> parse_figure(std::string_view word) {
 }
 
 std::optional<Results> read_benchmarks(std::string_view text) {
-  const bool has_errors = may_hold_job_errors(text);
+  const auto signs = signs_in(text);
+  const auto is_there = [&](std::string_view sign) { return signs.contains(sign); };
+  // A bug report quotes the logs of earlier boots, whose errors are history.
+  const bool has_errors =
+      std::ranges::any_of(k_job_error_signs, is_there) && !contains(text, "Start of NVIDIA bug report");
   std::vector<std::string_view> lines;
   const auto split_once = [&] {
     if (lines.empty()) {
@@ -110,7 +142,6 @@ std::optional<Results> read_benchmarks(std::string_view text) {
   };
   Results results{.pasted = true};
   for (const BenchmarkReader& reader : k_benchmark_readers) {
-    const auto is_there = [&](std::string_view sign) { return !sign.empty() && contains(text, sign); };
     if (std::ranges::any_of(reader.signs, is_there)) {
       split_once();
       reader.read(lines, results);

@@ -88,6 +88,9 @@ std::map<pci::Address, int> decode_nvlinks(const Evidence& evidence, const std::
       ++peers[*peer];
     }
   }
+  if (evidence.decimal(folder + "links_to_switch") == static_cast<std::uint64_t>(active)) {
+    gpu.nvlinks_to_switch = active;
+  }
   gpu.nvlinks = active;
   return peers;
 }

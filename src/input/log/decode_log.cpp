@@ -70,6 +70,10 @@ bool read_host_facts(std::string_view message, KernelLog& log) {
 
 std::string_view decoded_part(std::string_view message) {
   KernelLog log;
+  return decoded_part(message, log);
+}
+
+std::string_view decoded_part(std::string_view message, KernelLog& log) {
   if (const auto about = split_device_message(message)) {
     // Any other message still shows that a driver is bound.
     return read_device_event(*about, log) || Enumeration::reads(*about)
@@ -87,12 +91,12 @@ std::string_view decoded_part(std::string_view message) {
   return read_host_facts(message, log) ? message : "";
 }
 
-KernelLog decode_kernel_log(const std::vector<std::string_view>& messages) {
+KernelLog decode_kernel_log(std::span<const LogReader::Entry> entries) {
   KernelLog log;
   Enumeration enumeration(log);
   // Input with more functions is refused afterwards.
-  for (std::size_t i = 0; i < messages.size() && log.devices.functions.size() <= limits::k_functions; ++i) {
-    const auto message = messages[i];
+  for (std::size_t i = 0; i < entries.size() && log.devices.functions.size() <= limits::k_functions; ++i) {
+    const auto message = entries[i].message;
     const std::size_t earlier_events = log.events.size();
     if (message.starts_with("pci_bus ")) {
       enumeration.read_bus_message(message);
@@ -102,13 +106,14 @@ KernelLog decode_kernel_log(const std::vector<std::string_view>& messages) {
       read_host_facts(message, log);
       read_event(message, log);
       if (i >= 2 && message.starts_with("NVRM: ")) {
-        read_probe_failure(messages[i - 2], message, log);
+        read_probe_failure(entries[i - 2].message, message, log);
       }
     }
     for (LogEvent& event : std::span(log.events).subspan(earlier_events)) {
       event.position = i;
+      event.repeats = entries[i].repeats;
     }
-    gpuvet::messages::read_kernel_message(message, earlier_events, log);
+    messages::read_kernel_message(message, entries[i].repeats, earlier_events, log);
   }
   enumeration.finish();
   return log;

@@ -42,7 +42,7 @@ void decode_log_records(const Evidence& evidence, Node& node) {
   node.history.journal = earlier ? Result<>() : Failure(earlier.error());
   LogReader reader;
   read_kmsg_records(earlier, reader);
-  for (const auto& [prefix, message] : reader.last_boot()) {
+  for (const auto& [prefix, message, repeats] : reader.last_boot()) {
     if (const auto event = read_hardware_fault(message)) {
       LogTime time = LogTime::read(prefix);
       time.date += time.date.empty() ? "" : " UTC";

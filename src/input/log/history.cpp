@@ -17,9 +17,7 @@ void HistoryReader::note_present(std::string_view prefix) {
 
 KernelLog HistoryReader::decode_last_boot(LogReader& reader) {
   const auto entries = reader.last_boot();
-  std::vector<std::string_view> messages(entries.size());
-  std::ranges::transform(entries, messages.begin(), &LogReader::Entry::message);
-  KernelLog log = decode_kernel_log(messages);
+  KernelLog log = decode_kernel_log(entries);
   log.has_start = log.has_start && std::ranges::any_of(reader.sections(), [](const auto& section) {
                     return !section.filtered && !section.entries.empty() &&
                            section.entries.front().message.starts_with("Linux version ");
@@ -46,7 +44,7 @@ void HistoryReader::add(const LogEvent& event, const LogTime& time, bool before_
     m_history.faults.push_back({event, before_rescan, 0, shown, shown});
   }
   PastFault& fault = m_history.faults[place->second];
-  ++fault.count;
+  fault.count += event.repeats;
   fault.first = shown.order < fault.first.order ? shown : fault.first;
   fault.last = shown.order >= fault.last.order ? shown : fault.last;
 }
@@ -64,7 +62,7 @@ bool HistoryReader::is_new(std::string_view message, const LogTime& time) {
 void HistoryReader::add_entries(std::span<const LogReader::Entry> entries, const LogReader::Section& section,
                                 bool may_be_present) {
   const LogTime end = LogTime::read(section.entries.empty() ? "" : section.entries.back().prefix);
-  for (const auto& [prefix, message] : entries) {
+  for (const auto& [prefix, message, repeats] : entries) {
     if (!may_be_hardware_fault(message) || (may_be_present && m_present_faults.contains(message))) {
       continue;
     }
@@ -72,7 +70,8 @@ void HistoryReader::add_entries(std::span<const LogReader::Entry> entries, const
     if (time.days_until(end) > k_history_days || !is_new(message, time)) {
       continue;
     }
-    if (const auto event = read_hardware_fault(message)) {
+    if (auto event = read_hardware_fault(message)) {
+      event->repeats = repeats;
       add(*event, time);
     }
   }
@@ -89,7 +88,7 @@ void HistoryReader::add_earlier_boots(const LogReader& present, const LogReader&
                                       }) > 1;
   for (const auto& section : present.sections()) {
     note_present(section.entries.empty() ? "" : section.entries.back().prefix);
-    for (const auto& [prefix, message] : section.entries) {
+    for (const auto& [prefix, message, repeats] : section.entries) {
       if (may_repeat && may_be_hardware_fault(message)) {
         m_present_faults.insert(message);
         is_new(message, LogTime::read(prefix));

@@ -3,6 +3,8 @@
 #include "base/scanner.hpp"
 #include "input/log/wordings.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 namespace gpuvet {
@@ -192,6 +194,10 @@ std::optional<LogLine> split_behind_prefix(std::string_view line, LogLine::Forms
 
 } // namespace
 
+std::string repeated_message(std::string_view message, std::size_t count) {
+  return fmt::format("{}{} times: [ {}]", k_repeats_start, count, message);
+}
+
 bool starts_with_clock(std::string_view text) {
   return has_shape(text, "00:00:00");
 }
@@ -210,6 +216,9 @@ std::optional<LogLine> split_log_line(std::string_view line, LogLine::Forms trus
     return line_ending_in(line, line, Form::bare);
   }
   auto found = split_behind_prefix(line, trusted);
+  if (found) {
+    found->is_wrapped = found->host.empty();
+  }
   // Single quotes also stand inside messages, so only one at the very end closes a string.
   for (std::size_t back = 1; found && back <= 3 && back < found->message.size(); ++back) {
     const auto quote = found->message.size() - back;

@@ -4,6 +4,8 @@
 #include "input/log/events.hpp"
 
 #include <algorithm>
+#include <functional>
+#include <numeric>
 #include <unordered_set>
 #include <utility>
 
@@ -49,6 +51,22 @@ std::string without_escapes(std::string_view text) {
   return plain;
 }
 
+// Leaves the message that a line stands for, and gives how often.
+std::uint32_t take_repeats(std::string_view& message) {
+  Scanner scanner(message);
+  const auto count = scanner.skip(k_repeats_start) ? scanner.decimal<std::uint32_t>() : std::nullopt;
+  if (!count || *count == 0 || !scanner.skip(" times: [") || !scanner.rest().ends_with(']')) {
+    return 1;
+  }
+  message = trim(scanner.rest().substr(0, scanner.rest().size() - 1));
+  return *count;
+}
+
+std::size_t count_of_messages(std::span<const LogReader::Entry> entries) {
+  return std::transform_reduce(entries.begin(), entries.end(), std::size_t{0}, std::plus{},
+                               std::mem_fn(&LogReader::Entry::repeats));
+}
+
 bool filters_the_log(std::string_view command) {
   return contains_any(command, {"grep", "head", "tail", "awk", "sed ", " -l ", "--level", " -p ", " -p3",
                                 "--priority", " -g ", "--until"});
@@ -63,7 +81,7 @@ void LogReader::next_boot() {
   section.entries.clear();
 }
 
-void LogReader::add(std::string_view prefix, std::string_view message) {
+void LogReader::add(std::string_view prefix, std::string_view message, std::uint32_t repeats) {
   Scanner scanner(message);
   if (scanner.skip(k_kernel_banner)) {
     next_boot();
@@ -72,7 +90,7 @@ void LogReader::add(std::string_view prefix, std::string_view message) {
   }
   m_latest.message = message;
   ++m_latest.count;
-  m_sections.back().entries.push_back({prefix, message});
+  m_sections.back().entries.push_back({prefix, message, repeats});
 }
 
 void LogReader::take(const LogLine& line) {
@@ -88,9 +106,10 @@ void LogReader::take(const LogLine& line) {
   // /dev/kmsg and rsyslog each have their own way to write a newline.
   const std::string_view newline = line.form == LogLine::Form::record ? "\\x0a" : "#012";
   auto rest = line.message;
+  const auto repeats = take_repeats(rest);
   while (!rest.empty()) {
     const auto end = line.form == LogLine::Form::uptime ? std::string_view::npos : rest.find(newline);
-    add(line.prefix, trim(rest.substr(0, end)));
+    add(line.prefix, trim(rest.substr(0, end)), repeats);
     rest.remove_prefix(end == std::string_view::npos ? rest.size() : end + newline.size());
   }
 }
@@ -176,7 +195,7 @@ std::span<const LogReader::Entry> LogReader::last_boot() {
   if (parts.size() <= 1) {
     return parts.empty() ? std::span<const Entry>() : parts.front();
   }
-  std::ranges::stable_sort(parts, std::greater{}, [](const auto& part) { return part.size(); });
+  std::ranges::stable_sort(parts, std::greater{}, count_of_messages);
   m_merged.clear();
   std::unordered_set<std::string_view> seen;
   for (const auto& part : parts) {

@@ -16,6 +16,7 @@ public:
   struct Entry {
     std::string_view prefix;
     std::string_view message;
+    std::uint32_t repeats = 1;
   };
 
   // The output of one command, or one file.
@@ -47,7 +48,7 @@ public:
   std::span<const Entry> last_boot();
 
 private:
-  void add(std::string_view prefix, std::string_view message);
+  void add(std::string_view prefix, std::string_view message, std::uint32_t repeats = 1);
   void take(const LogLine& line);
   bool read_strings(std::string_view line, int depth);
   void next_boot();

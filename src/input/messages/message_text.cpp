@@ -3,6 +3,7 @@
 #include "base/clean_text.hpp"
 #include "input/messages/failure_words.hpp"
 #include "input/messages/sightings.hpp"
+#include "input/paste/prefixes.hpp"
 
 #include <algorithm>
 
@@ -26,9 +27,9 @@ struct MessageText : TextReader {
 
   // Large inputs are mostly lspci's and dmesg's lines, which are matched only if no reader takes them.
   Result<bool> read_line(std::string_view raw, std::string_view line) override {
-    const bool is_hex_row = line.size() > 6 && (line[2] == ':' || line[3] == ':') &&
-                            (line[3] == ' ' || line[4] == ' ') && hex_value(line[0]) >= 0;
-    is_deferred = is_hex_row || raw.starts_with('\t') || starts_with_uptime(line);
+    Scanner scanner(line);
+    is_deferred =
+        raw.starts_with('\t') || is_hex_row(line) || starts_with_uptime(line) || pci::scan_address(scanner);
     if (!is_deferred) {
       match(line);
     }

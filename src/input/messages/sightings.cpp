@@ -100,7 +100,7 @@ std::string quoted_line(std::string_view line, std::size_t at) {
   constexpr std::size_t longest = 240;
   constexpr std::size_t lead = 60;
   constexpr std::size_t sign = 12;
-  const auto shown = without_credentials(line);
+  const auto shown = without_bare_secrets(without_credentials(line));
   const auto is_inside_character = [&](std::size_t i) {
     return i < shown.size() && (shown[i] & 0xc0) == 0x80;
   };
@@ -147,7 +147,8 @@ Sighting* add_sighting(std::string_view line, const Match& match, Sightings& sig
   return &sighting;
 }
 
-void read_kernel_message(std::string_view message, std::size_t earlier_events, KernelLog& log) {
+void read_kernel_message(std::string_view message, std::size_t repeats, std::size_t earlier_events,
+                         KernelLog& log) {
   LogEvent* event = log.events.size() > earlier_events ? &log.events.back() : nullptr;
   if (event != nullptr && event->kind == LogEvent::Kind::inaccessible) {
     event = nullptr; // No rule reports it for a device that only an excerpt names.
@@ -161,6 +162,9 @@ void read_kernel_message(std::string_view message, std::size_t earlier_events, K
   }
   Sighting* sighting =
       add_sighting(message, *match, log.messages, event != nullptr ? event->device : std::nullopt);
+  if (sighting != nullptr && sighting->count != 0) {
+    sighting->count += repeats - 1;
+  }
   if (event != nullptr) {
     event->in_table = true;
   }

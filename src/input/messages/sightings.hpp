@@ -10,7 +10,8 @@ Sighting* add_sighting(std::string_view line, const Match& match, Sightings& sig
                        std::optional<pci::Address> device = {});
 
 // Offers a message to the table, unless it gave the log an event that has a rule of its own.
-void read_kernel_message(std::string_view message, std::size_t earlier_events, KernelLog& log);
+void read_kernel_message(std::string_view message, std::size_t repeats, std::size_t earlier_events,
+                         KernelLog& log);
 
 // A short excerpt around `at` that holds no credential.
 std::string quoted_line(std::string_view line, std::size_t at = 0);

@@ -32,6 +32,7 @@ public:
   // False when the line is not one that lspci prints with -v or -k.
   bool read(std::string_view line);
   bool read_hex_row(std::string_view line) { return m_config.add_row(line); }
+  bool defer_hex_rows(std::string_view rows) { return m_config.defer_extended_rows(rows); }
 
   // True when the block is whole, so that what it lacks is not there.
   bool finish(Ending ending);

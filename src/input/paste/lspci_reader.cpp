@@ -138,7 +138,7 @@ bool LspciReader::read_continuation(std::string_view raw) {
     return false;
   }
   if (raw[0] != '\t') {
-    return is_hex_row(raw) && m_block->read_hex_row(trim(raw));
+    return m_block->defer_hex_rows(raw) || (is_hex_row(raw) && m_block->read_hex_row(trim(raw)));
   }
   const auto line = trim(raw);
   if (!m_title_at_margin || !m_block->expects_details() || line.empty() || !is_alphanumeric(line.front()) ||

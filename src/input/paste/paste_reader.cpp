@@ -5,6 +5,7 @@
 #include "input/decode.hpp"
 #include "input/device_limits.hpp"
 #include "input/driver/decode_driver.hpp"
+#include "pci/config_space.hpp"
 
 #include <algorithm>
 #include <array>
@@ -53,14 +54,15 @@ bool is_bare_command(std::string_view line) {
 
 } // namespace
 
-Result<> check_line_limits(std::string_view text) {
+Result<> check_line_limits(std::string_view text, const LineNumbers& numbers) {
   if (text.size() <= std::min(limits::k_line_length, limits::k_lines)) {
     return {};
   }
   for (std::size_t number = 1; !text.empty(); ++number) {
     const auto length = std::min(text.find('\n'), text.size());
     if (length > limits::k_line_length) {
-      return invalid("line {}: longer than the limit of {}", number, format_size(limits::k_line_length));
+      return invalid("line {}: longer than the limit of {}", numbers.original(number),
+                     format_size(limits::k_line_length));
     }
     if (number > limits::k_lines) {
       return invalid("longer than the limit of {} lines", limits::k_lines);
@@ -236,7 +238,7 @@ Result<> PasteReader::read_numbered_line(const PastedLine& line, bool lacks_newl
   const auto outcome = read_line(line.text);
   if (!outcome || m_paste.one_machine.contradiction()) {
     return Failure((outcome ? *m_paste.one_machine.contradiction() : outcome.error())
-                       .within(fmt::format("line {}", line.number)));
+                       .within(fmt::format("line {}", m_numbers.original(line.number))));
   }
   return {};
 }
@@ -249,6 +251,12 @@ Result<> PasteReader::read_lines(const std::string& name, std::string_view text)
     TRY(read_numbered_line(line, line.number == unwrapped.size() && !text.ends_with('\n')));
   }
   for (std::size_t number = 1; unwrapped.empty() && !text.empty(); ++number) {
+    if (const auto rows = pci::extended_rows(text);
+        !rows.empty() && m_last_reader != nullptr && m_last_reader->read_continuation(rows)) {
+      text.remove_prefix(rows.size());
+      number += pci::k_extended_rows - 1;
+      continue;
+    }
     const auto line = text.substr(0, text.find('\n'));
     TRY(read_numbered_line({line, number}, line.size() == text.size()));
     text.remove_prefix(std::min(text.size(), line.size() + 1));
@@ -268,7 +276,9 @@ Result<> PasteReader::read_lines(const std::string& name, std::string_view text)
   return {};
 }
 
-Result<PasteReader::Found> PasteReader::read(const std::string& name, std::string_view text, bool was_named) {
+Result<PasteReader::Found> PasteReader::read(const std::string& name, std::string_view text, bool was_named,
+                                             const LineNumbers& numbers) {
+  m_numbers = numbers;
   m_paste.was_named = was_named;
   m_paste.has_messages = m_paste.in_bug_report = false;
   for (const auto& reader : m_readers) {
@@ -276,7 +286,7 @@ Result<PasteReader::Found> PasteReader::read(const std::string& name, std::strin
       return Found::addition;
     }
   }
-  TRY(check_line_limits(text));
+  TRY(check_line_limits(text, numbers));
   if (auto unquoted = without_quotes(text)) {
     text = m_unquoted.emplace_back(std::move(*unquoted));
     TRY(check_line_limits(text));

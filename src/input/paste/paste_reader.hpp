@@ -1,6 +1,7 @@
 #pragma once
 
 #include "input/bundled.hpp"
+#include "input/log/log_folder.hpp"
 #include "input/paste/prefixes.hpp"
 #include "input/paste/text_reader.hpp"
 
@@ -20,7 +21,8 @@ public:
   PasteReader& operator=(const PasteReader&) = delete;
 
   // `name` is for messages. The text must outlive the reader.
-  Result<Found> read(const std::string& name, std::string_view text, bool was_named = true);
+  Result<Found> read(const std::string& name, std::string_view text, bool was_named = true,
+                     const LineNumbers& numbers = {});
   void add_gap(Gap gap) { m_paste.node.gaps.push_back(std::move(gap)); }
   void add_file(std::string path, std::string text) { m_paste.files.put(std::move(path), std::move(text)); }
   // The texts in between are all from `host`, whatever changed between its boots.
@@ -49,6 +51,7 @@ private:
   std::vector<std::unique_ptr<TextReader>> m_readers = text_readers(m_paste);
 
   std::deque<std::string> m_unquoted; // The readers point into these.
+  LineNumbers m_numbers;
   std::string_view m_command;
   std::string_view m_origin;
   std::string_view m_titled_host;      // whose output Ansible has announced
@@ -63,6 +66,6 @@ private:
   bool m_expects_title = false;
 };
 
-Result<> check_line_limits(std::string_view text);
+Result<> check_line_limits(std::string_view text, const LineNumbers& numbers = {});
 
 } // namespace gpuvet

@@ -2,6 +2,7 @@
 
 #include "base/scanner.hpp"
 #include "input/messages/failure_words.hpp"
+#include "pci/config_space.hpp"
 
 #include <algorithm>
 #include <array>
@@ -205,6 +206,7 @@ struct Wrapping {
 
   void learn_lines(std::string_view text) {
     while (!text.empty()) {
+      text.remove_prefix(pci::extended_rows(text).size());
       const auto line = text.substr(0, text.find('\n'));
       text.remove_prefix(std::min(text.size(), line.size() + 1));
       if (!line.starts_with('\t') && !is_hex_row(line) && !messages::starts_with_uptime(line)) {

@@ -8,6 +8,30 @@
 namespace gpuvet {
 namespace {
 
+// nvmlErrorString's texts.
+constexpr std::string_view k_nvml_reasons[] = {"Unknown Error",
+                                               "GPU is lost",
+                                               "Driver/library version mismatch",
+                                               "Driver Not Loaded",
+                                               "Insufficient Permissions",
+                                               "GPU access blocked by the operating system",
+                                               "Insufficient External Power",
+                                               "insufficiently powered",
+                                               "Interrupt request issue",
+                                               "Function Not Found",
+                                               "Not Found",
+                                               "Not Supported",
+                                               "Uninitialized",
+                                               "Timeout"};
+
+// The rest of a pasted line could be anything, and reports quote this even when redacted.
+std::string with_nvml_reason(std::string_view failure_text, std::string_view line) {
+  const auto* const reason =
+      std::ranges::find_if(k_nvml_reasons, [&](std::string_view text) { return contains(line, text); });
+  return reason == std::end(k_nvml_reasons) ? std::string(failure_text)
+                                            : fmt::format("{}: {}", failure_text, *reason);
+}
+
 // "GPU3"
 std::optional<int> matrix_gpu(std::string_view word) {
   const auto index = word.starts_with("GPU") ? parse_decimal(word.substr(3)) : std::nullopt;
@@ -101,10 +125,13 @@ bool SmiReader::read_failure(std::string_view line) {
     m_driver.answer =
         failure(contains_any(line, {"Insufficient Permissions", "access blocked"}) ? Error::Kind::denied
                                                                                    : Error::Kind::failed,
-                "{}", before(line, ". Make sure"));
+                "{}",
+                line.starts_with("Failed")
+                    ? with_nvml_reason("Failed to initialize NVML", line)
+                    : "NVIDIA-SMI has failed because it couldn't communicate with the NVIDIA driver");
     m_driver.version_mismatch = contains(line, "version mismatch");
   } else if (scanner.skip("NVML library version: ")) {
-    m_driver.library_version = scanner.rest();
+    m_driver.library_version = scanner.take_while([](char c) { return is_digit(c) || c == '.'; });
   } else if (scanner.skip("No devices were found")) {
     m_driver.answer = {};
     m_driver.lists_all = true;
@@ -125,7 +152,10 @@ bool SmiReader::read_failure(std::string_view line) {
     if (contains(line, "GPU requires reset")) {
       gpu.health.ask_for(Recovery::reset);
     } else {
-      gpu.error = Error{Error::Kind::failed, std::string(line)};
+      gpu.error = Error{Error::Kind::failed,
+                        with_nvml_reason(fmt::format("Unable to determine the device handle for GPU{}",
+                                                     address ? " " + address->str() : ""),
+                                         line)};
     }
   } else {
     return read_inforom_warning(line);

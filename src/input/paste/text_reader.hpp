@@ -34,7 +34,8 @@ public:
   // Takes a line, which no later reader then sees. `line` is `raw` without its indentation.
   virtual Result<bool> read_line(std::string_view /*raw*/, std::string_view /*line*/) { return false; }
 
-  // Takes the next line after one of its own, before anybody else sees it. Only for speed.
+  // Takes what follows a line of its own, before anybody else sees it: a line, or pci::extended_rows. Only
+  // for speed.
   virtual bool read_continuation(std::string_view /*raw*/) { return false; }
   virtual Result<> read_attachments(const std::map<std::string, std::string>& /*by_name*/) { return {}; }
   virtual void read_blank_line() {}

@@ -138,10 +138,11 @@ std::string judged_log_text(std::string_view text) {
       continue;
     }
     const auto entries = reader.last_boot();
-    for (const auto& [prefix, message] : entries.last(std::min(entries.size(), reader.latest().count))) {
+    for (const auto& [prefix, message, repeats] :
+         entries.last(std::min(entries.size(), reader.latest().count))) {
       if (const auto shown = judged_message(message)) {
         is_kernel_log = true;
-        result += fmt::format("{}{}\n", prefix, *shown);
+        result += fmt::format("{}{}\n", prefix, repeats == 1 ? *shown : repeated_message(*shown, repeats));
       }
     }
   }

@@ -5,6 +5,17 @@ namespace gpuvet::messages {
 namespace {
 
 constexpr Message k_kernel_nvidia_running[] = {
+    {.id = "nvidia-lock-wait",
+     .pattern =
+         "os_acquire_rwlock_write+*[nvidia]|os_acquire_rwlock_read+*[nvidia]|os_acquire_mutex+*[nvidia]|"
+         "os_acquire_semaphore+*[nvidia]",
+     .unless = "? os_acquire", // The kernel marks a stale frame so.
+     .weight = Weight::warn,
+     .brief = "a task hung in NVIDIA's module",
+     .cause = "The kernel traced a task that waited for a lock of NVIDIA's module, so the driver was stuck.",
+     .next = "Look above it in `dmesg` for an Xid, which names the GPU. If `nvidia-smi` hangs too, reboot.",
+     .source = "open-gpu-kernel-modules kernel-open/nvidia/os-interface.c",
+     .follows = "driver-hang gpu-lost xid"},
     {.id = "nvrm-gpu-lost",
      .pattern = "NV_ERR_GPU_IS_LOST",
      .layer = Layer::hardware,

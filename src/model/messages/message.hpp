@@ -119,6 +119,8 @@ struct Message { // NOLINT(clang-analyzer-optin.performance.Padding): each row r
   std::string_view explains;
   // The pattern only leads up to an error's number, and the line counts for the row "ID-NUMBER".
   bool is_numbered = false;
+  // The next step is about a slot or a riser, which a GPU on a baseboard has not.
+  bool is_seating = false;
 };
 
 using Messages = std::span<const Message>;

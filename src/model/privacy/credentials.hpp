@@ -11,6 +11,10 @@ namespace gpuvet {
 // such as "password" or "HF_TOKEN". JSON stays valid.
 std::string without_credentials(std::string_view text, Keep keep = Keep::harmless);
 
+// For a line that is quoted only to be recognised, where too much may go: also withholds the argument of -p
+// and whatever looks like a key.
+std::string without_bare_secrets(std::string_view line);
+
 // Only the URLs: without their user and query, or with nothing but their scheme.
 std::string shown_urls(std::string_view text, Keep keep);
 

@@ -279,3 +279,12 @@ def test_a_wrapped_log_does_not_pass(machine):
     outcome = server.check()
     assert (outcome.code, outcome.outcomes()["xids"]) == (3, "not-seen")
     assert "ring buffer has wrapped" in outcome.one("evidence-missing")["evidence"][0]
+
+
+def test_a_check_asks_the_driver_only_what_it_judges(machine):
+    server = machine(devices=["h100"] * 8 + ["nvswitch"] * 4, nvidia={"log_calls": True})
+    live = server.check()
+    assert live.code == 0 and len(server.read("sim/calls").splitlines()) <= 600
+    server.run("collect", "-o", server.root / "all.tar.gz")
+    whole = server.check("--from", server.root / "all.tar.gz")
+    assert (live.json["gpus"], live.outcomes()) == (whole.json["gpus"], whole.outcomes())

@@ -224,3 +224,32 @@ def test_an_earlier_bundle_does_not_differ_from_a_new_one(server, tmp_path, opti
     with_raw_files(old, **{f"evidence{path}": server.read(path) for path in paths})
     assert run("diff", old, new).code == 0 and SECRET in unpacked(old) and SECRET not in unpacked(new)
     assert [server.run("diff", bundle).code for bundle in (old, new)] == [0, 0]
+
+
+@pytest.mark.parametrize(
+    "words, secret",
+    [
+        ("mysql -uroot -p{}", "hunter2x"),
+        ("sshpass -p {} ssh node1", "hunter2x"),
+        ("curl -u admin:{}", "hunter2x"),
+        ("login {}", "hf_" + "abcdefghijklmnopqrstuvwxyzABCDEFGH"),
+        ("with '{}'", "q7Zk2LmX9vB4nR8tY1wE5uI3"),
+        ("as {}", "9f86d081884c7d659a2feaa0c55ad015"),
+    ],
+)
+def test_a_quoted_failure_holds_no_unlabelled_secret(words, secret):
+    outcome = check_text(f"nvmlDeviceGetBAR1MemoryInfo step failed: {words.format(secret)}\n")
+    assert "nvmlDeviceGetBAR1MemoryInfo step failed" in outcome.out and secret not in outcome.out
+
+
+@pytest.mark.parametrize(
+    "failure",
+    [
+        "Unable to determine the device handle for GPU0000:01:00.0: Unknown Error",
+        "Failed to initialize NVML: Unknown Error",
+        "NVIDIA-SMI has failed because it couldn't communicate with the NVIDIA driver",
+    ],
+)
+def test_redaction_drops_what_follows_an_error_of_nvidia_smi(failure):
+    outcome = check_text(f"{failure} in alice's job\n", "--redact")
+    assert outcome.code == 1 and "alice" not in outcome.out

@@ -8,8 +8,10 @@ namespace gpuvet {
 namespace {
 
 TEST(Causes, ComeFromTheKernelsWords) {
-  const KernelLog log = decode_kernel_log(
-      {"NVRM: GPU 0000:01:00.0: RmInitAdapter failed! (0x22:0x38:859)", "PCI: Unknown option `noacs'"});
+  LogReader reader;
+  reader.read("NVRM: GPU 0000:01:00.0: RmInitAdapter failed! (0x22:0x38:859)");
+  reader.read("PCI: Unknown option `noacs'");
+  const KernelLog log = decode_kernel_log(reader.last_boot());
   ASSERT_EQ(log.events.size(), 2U);
   EXPECT_EQ(log.events[0].cause, LogEvent::Cause::start_failed);
   EXPECT_EQ(log.events[1].pci_option, "noacs");

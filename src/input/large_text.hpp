@@ -1,0 +1,19 @@
+// Keeps the time and memory that a large kernel log takes small.
+#pragma once
+
+#include "input/log/log_folder.hpp"
+
+namespace gpuvet {
+
+struct InputFile {
+  FoldedText content; // the bytes as they are, unless `is_folded`
+  std::size_t size = 0;
+  bool is_folded = false;
+};
+
+// A file, or stdin for "-". Large plain text is cleaned and folded as it comes, and is never held whole.
+Result<InputFile> read_input_file(const std::string& path);
+// For clean text that had to be unpacked or decoded first.
+FoldedText folded_if_large(std::string text);
+
+} // namespace gpuvet

@@ -1,0 +1,164 @@
+#include "input/log/log_folder.hpp"
+
+#include "input/log/decode_log.hpp"
+#include "input/log/events.hpp"
+#include "input/messages/failure_words.hpp"
+#include "input/messages/matcher.hpp"
+#include "model/messages/kernel_rows.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace gpuvet {
+namespace {
+
+constexpr std::size_t k_kept_of_a_gist = 8; // No finding quotes more.
+constexpr std::size_t k_most_gists = 4096;
+
+template <typename... Parts>
+std::size_t combined_hash(const Parts&... parts) {
+  std::size_t hash = 0;
+  ((hash = (std::rotl(hash, 29) ^ std::hash<Parts>{}(parts)) * 0x9e3779b97f4a7c15U), ...);
+  return hash;
+}
+
+std::size_t gist_of_event(const LogEvent& event) {
+  // Of a blocked address it only matters whose BAR holds it, and a GPU's are 16 MiB or more.
+  constexpr int bar_bits = 24;
+  const bool is_address =
+      event.kind == LogEvent::Kind::iommu_fault || event.kind == LogEvent::Kind::iommu_error;
+  return combined_hash(event.kind, event.device ? event.device->str() : "", event.number, event.cause,
+                       event.fatal, event.secondary, event.pci_option,
+                       is_address ? event.value >> bar_bits : event.value);
+}
+
+// What came before such a message means something else than what comes after it.
+bool is_turning_point(std::string_view message, const std::optional<messages::Match>& match) {
+  return message.starts_with("Linux version ") ||
+         (message.starts_with("pci ") && contains(message, "] type ")) ||
+         (match && std::ranges::count(messages::kernel_recoveries(), match->row->id,
+                                      &messages::Recovery::success) != 0);
+}
+
+// It holds several messages, or stands for several already.
+bool is_compound(const LogLine& line) {
+  return line.message.starts_with(k_repeats_start) ||
+         (line.form != LogLine::Form::uptime && contains_any(line.message, {"#012", "\\x0a"}));
+}
+
+} // namespace
+
+void LineNumbers::note(std::size_t kept, std::size_t original_number) {
+  if (original(kept) != original_number) {
+    m_dropped[kept] = original_number - kept;
+  }
+}
+
+std::size_t LineNumbers::original(std::size_t kept) const {
+  const auto next = m_dropped.upper_bound(kept);
+  return next == m_dropped.begin() ? kept : kept + std::prev(next)->second;
+}
+
+// Equal for messages that the decoder and the table of messages take alike. Nothing for a turning point.
+std::optional<std::size_t> LogFolder::gist_of(std::string_view message) {
+  const auto hash = [&] { return std::hash<std::string_view>{}(message); };
+  if (const auto known = m_gists.empty() ? m_gists.end() : m_gists.find(hash()); known != m_gists.end()) {
+    return known->second;
+  }
+  m_scratch.events.clear();
+  const auto part = decoded_part(message, m_scratch);
+  const auto match = messages::match_line(message, messages::Printer::anyone);
+  if (is_turning_point(message, match)) {
+    return std::nullopt;
+  }
+  if (!match && m_scratch.events.empty()) {
+    // The lines of one of NVIDIA's messages must stay together, and differ in how they start.
+    constexpr std::size_t telling = 24;
+    return part.empty() ? 0 : combined_hash(part == "NVRM:" ? message.substr(0, telling) : part);
+  }
+  // A row's device may stand anywhere in the line.
+  const std::size_t gist = m_scratch.events.empty() ? hash()
+                                                    : combined_hash(gist_of_event(m_scratch.events.front()),
+                                                                    match ? match->row : nullptr);
+  if (m_gists.size() >= k_most_gists) {
+    m_gists.clear();
+  }
+  return m_gists[hash()] = gist;
+}
+
+void LogFolder::keep(std::string_view line) {
+  m_folded.text += line;
+  m_folded.numbers.note(++m_lines_kept, m_lines_read);
+}
+
+// In the order in which each came last, since the last word on a device decides.
+void LogFolder::end_run() {
+  if (m_run.empty()) {
+    return;
+  }
+  std::map<std::size_t, const Repeats*> in_order;
+  for (const auto& [gist, repeats] : m_run) {
+    if (repeats.count != 0) {
+      in_order[repeats.last_number] = &repeats;
+    }
+  }
+  for (const auto& [number, repeats] : in_order) {
+    const auto prefix = std::string_view(repeats->last).substr(0, repeats->prefix_length);
+    m_folded.text += fmt::format("{}{}\n", prefix.empty() ? "kernel: " : prefix,
+                                 repeated_message(repeats->last.substr(prefix.size()), repeats->count));
+    ++m_lines_kept;
+  }
+  m_run = {};
+}
+
+void LogFolder::add_line(std::string_view line) {
+  ++m_lines_read;
+  const auto text = trim(line);
+  const auto found = line.ends_with('\n') ? split_log_line(text, m_trusted) : std::nullopt;
+  // The journal puts no stamp before the further lines of a message.
+  const bool is_own = found && !found->is_wrapped && !is_compound(*found) &&
+                      (found->form != LogLine::Form::bare || text.starts_with("NVRM: "));
+  const auto gist = is_own ? gist_of(found->message) : std::nullopt;
+  if (!gist) {
+    if (!m_run.empty() && (found || !messages::is_system_log_line(text))) {
+      end_run();
+      m_trusted.reset();
+    }
+    keep(line);
+    return;
+  }
+  if (found->form != LogLine::Form::bare) {
+    if (found->host != m_host || found->uptime.value_or(m_uptime) < m_uptime ||
+        m_run.size() >= k_most_gists) {
+      end_run();
+      m_host = found->host;
+    }
+    m_uptime = found->uptime.value_or(m_uptime);
+    m_trusted.set(static_cast<std::size_t>(found->form));
+  }
+  Repeats& repeats = m_run[*gist];
+  if (repeats.kept < k_kept_of_a_gist) {
+    ++repeats.kept;
+    keep(line);
+    return;
+  }
+  ++repeats.count;
+  repeats.last_number = m_lines_read;
+  repeats.prefix_length = found->prefix.size();
+  repeats.last.assign(text.data(), found->prefix.size() + found->message.size());
+}
+
+void LogFolder::add(std::string_view lines) {
+  while (!lines.empty()) {
+    const auto length = std::min(lines.find('\n'), lines.size() - 1) + 1;
+    add_line(lines.substr(0, length));
+    lines.remove_prefix(length);
+  }
+}
+
+FoldedText LogFolder::finish() && {
+  end_run();
+  return std::move(m_folded);
+}
+
+} // namespace gpuvet
