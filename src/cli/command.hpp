@@ -63,6 +63,8 @@ struct Command {
 
 // Every command, in the order of the help page.
 std::vector<Command> all_commands();
+// The heading under which the help page lists a command.
+std::string_view job_of(std::string_view name);
 // The command that starts with this word and those under it, or else every command. Cheaper than making all.
 std::vector<Command> commands_for(std::string_view first_word);
 

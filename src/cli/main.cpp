@@ -95,6 +95,7 @@ Result<Exit> run(int argc, char** argv) {
     CLI::App* parent = group == command.name ? &program : parsers.at(group);
     CLI::App* parser = parsers[command.name] =
         parent->add_subcommand(std::string(after(command.name, " ").value_or(command.name)), command.summary);
+    parser->group(parent == &program ? std::string(job_of(command.name)) : "Commands");
     parser->require_subcommand(command.run == nullptr ? 1 : 0);
     // Declaring every command's options would take longer than many commands do.
     if (command.run != nullptr && group == first_word) {
