@@ -56,3 +56,6 @@ endif()
 if(GPUVET_PORTABLE)
   target_sources(gpuvet PRIVATE ${PROJECT_SOURCE_DIR}/cmake/single_threaded.cpp)
 endif()
+
+# As one large file, this layer reaches g++'s limit on inlining, and its many tests of a line's start become calls.
+target_compile_options(gpuvet_input PRIVATE $<$<CXX_COMPILER_ID:GNU>:--param=inline-unit-growth=200>)

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <memory>
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -34,6 +36,20 @@ void Descriptor::close() {
   }
 }
 
+namespace {
+
+// One call costs less than a fault for each page. Kernels before 5.14 refuse it, and then fault as usual.
+void fault_in(std::string& bytes) {
+  constexpr int populate_write = 23;
+  constexpr std::size_t page = 4096;
+  void* start = bytes.data() + bytes.size();
+  if (std::size_t room = bytes.capacity() - bytes.size(); std::align(page, page, start, room) != nullptr) {
+    ::madvise(start, room / page * page, populate_write);
+  }
+}
+
+} // namespace
+
 Result<std::string> Descriptor::read_up_to(std::size_t most) const {
   std::string bytes;
   TRY(read_more(bytes, most));
@@ -55,6 +71,7 @@ Result<> Descriptor::read_more(std::string& bytes, std::size_t most) const {
     struct stat status{};
     if (bytes.size() == earlier && std::cmp_equal(got, chunk.size()) && ::fstat(m_fd, &status) == 0) {
       bytes.reserve(std::min(most, static_cast<std::size_t>(status.st_size)));
+      fault_in(bytes);
     }
     bytes.append(chunk.data(), static_cast<std::size_t>(got));
   }

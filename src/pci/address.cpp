@@ -5,11 +5,13 @@ namespace {
 
 template <typename T>
 std::optional<T> scan_digits(Scanner& scanner, std::size_t fewest, std::size_t most) {
-  const auto digits = scanner.take_while([](char c) { return hex_value(c) >= 0; });
-  if (digits.size() < fewest || digits.size() > most) {
-    return std::nullopt;
-  }
-  return Scanner(digits).hex<T>();
+  std::uint32_t value = 0;
+  const auto digits = scanner.take_while([&](char c) {
+    const int digit = hex_value(c);
+    value = digit < 0 ? value : value << 4U | static_cast<std::uint32_t>(digit);
+    return digit >= 0;
+  });
+  return digits.size() < fewest || digits.size() > most ? std::nullopt : std::optional(static_cast<T>(value));
 }
 
 } // namespace

@@ -5,7 +5,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <utility>
 
 namespace gpuvet::pci {
 namespace {
@@ -36,18 +35,6 @@ std::string_view extended_rows(std::string_view text) {
     }
   }
   return text.substr(0, size);
-}
-
-std::vector<std::string_view> without_extended_rows(std::string_view text) {
-  std::vector<std::string_view> parts;
-  for (std::size_t at = 0; (at = text.find("\n100: ", at)) != std::string_view::npos;) {
-    if (const auto rows = extended_rows(text.substr(++at)); !rows.empty()) {
-      parts.push_back(text.substr(0, at));
-      text.remove_prefix(std::exchange(at, 0) + rows.size());
-    }
-  }
-  parts.push_back(text);
-  return parts;
 }
 
 bool ConfigSpace::defer_extended_rows(std::string_view text) {

@@ -7,7 +7,6 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 namespace gpuvet::pci {
 
@@ -16,8 +15,6 @@ constexpr std::size_t k_extended_rows = 240;
 // The rows from 100 to ff0 of `lspci -xxxx`, if the text starts with all of them; otherwise empty.
 // They are four fifths of such a listing, and a decoder reads few of them.
 std::string_view extended_rows(std::string_view text);
-// The parts of a text that lie between such rows.
-std::vector<std::string_view> without_extended_rows(std::string_view text);
 
 // A function's config space, with a record of which dwords are known: a hole is not a register of all ones.
 class ConfigSpace {

@@ -1,11 +1,12 @@
 #include "input/active/benchmark_text.hpp"
 
+#include "input/paste/prefixes.hpp"
 #include "nvidia/cuda_abi.hpp"
 #include "pci/config_space.hpp"
 
 #include <algorithm>
 #include <array>
-#include <bit>
+#include <cstring>
 #include <set>
 
 namespace gpuvet::active {
@@ -70,28 +71,36 @@ void read_nccl_error(const std::vector<std::string_view>& lines, Results& result
 constexpr std::string_view k_job_error_signs[] = {k_fabric_not_ready, k_fabric_manager_mismatch,
                                                   "NCCL WARN "};
 
-// Every input comes this way, so all signs are sought in one pass, by their first three letters.
+// Every input comes this way, so all signs are sought in one pass, by their first four letters.
 std::set<std::string_view> signs_in(std::string_view text) {
   std::vector<std::string_view> signs(std::begin(k_job_error_signs), std::end(k_job_error_signs));
   for (const BenchmarkReader& reader : k_benchmark_readers) {
     std::ranges::remove_copy(reader.signs, std::back_inserter(signs), std::string_view());
   }
-  std::array<std::array<std::uint64_t, 256>, 3> with_letter{};
-  const auto letter = [](std::string_view word, std::size_t at) {
-    return static_cast<unsigned char>(word[at]);
+  const auto hash_at = [](std::string_view letters, std::size_t at) {
+    std::uint32_t four = 0;
+    std::memcpy(&four, &letters[at], sizeof four);
+    return four * 0x9e3779b1U >> 19U;
   };
-  for (std::size_t i = 0; i < signs.size() * with_letter.size(); ++i) {
-    with_letter[i % 3][letter(signs[i / 3], i % 3)] |= std::uint64_t{1} << (i / 3);
+  std::array<bool, 1U << 13U> starts_a_sign{};
+  for (const auto sign : signs) {
+    starts_a_sign[hash_at(sign, 0)] = true;
   }
   std::set<std::string_view> found;
-  for (const auto part : pci::without_extended_rows(text)) {
-    for (std::size_t at = 0; at + 2 < part.size(); ++at) {
-      auto fitting = with_letter[0][letter(part, at)] & with_letter[1][letter(part, at + 1)] &
-                     with_letter[2][letter(part, at + 2)];
-      for (; fitting != 0; fitting &= fitting - 1) {
-        if (const auto sign = signs[std::countr_zero(fitting)]; part.substr(at).starts_with(sign)) {
-          found.insert(sign);
-        }
+  for (bool in_listing = false; !text.empty();) {
+    text.remove_prefix(pci::extended_rows(text).size());
+    const auto line = text.substr(0, text.find('\n'));
+    text.remove_prefix(std::min(text.size(), line.size() + 1));
+    if (in_listing && (line.starts_with('\t') || is_hex_row(line))) {
+      continue;
+    }
+    Scanner title(line);
+    in_listing = pci::scan_address(title) && title.skip(" ");
+    for (std::size_t at = 0; at + 4 <= line.size(); ++at) {
+      if (starts_a_sign[hash_at(line, at)]) [[unlikely]] {
+        std::ranges::copy_if(
+            signs, std::inserter(found, found.end()),
+            [rest = line.substr(at)](std::string_view sign) { return rest.starts_with(sign); });
       }
     }
   }

@@ -3,6 +3,7 @@
 #include "base/limits.hpp"
 #include "input/log/enumeration.hpp"
 #include "input/log/events.hpp"
+#include "input/log/wordings.hpp"
 #include "input/messages/sightings.hpp"
 #include "model/privacy/boot_line.hpp"
 
@@ -81,11 +82,11 @@ std::string_view decoded_part(std::string_view message, KernelLog& log) {
                : trim(message.substr(0, message.size() - about->text.size()));
   }
   read_event(message, log);
-  if (!log.events.empty() || message.starts_with("pci_bus ") ||
-      std::ranges::any_of(k_nvidia_context, [&](auto start) { return message.starts_with(start); })) {
+  Scanner scanner(message);
+  if (!log.events.empty() || scanner.skip("pci_bus ") || starts_with_one_of(message, k_nvidia_context)) {
     return message;
   }
-  if (message.starts_with("NVRM: ") || message.starts_with("Lockdown: ")) {
+  if (scanner.skip("NVRM: ") || scanner.skip("Lockdown: ")) {
     return before(message, " ");
   }
   return read_host_facts(message, log) ? message : "";

@@ -50,8 +50,9 @@ void read_unplaced_event(std::string_view message, KernelLog& log) {
 std::optional<DeviceMessage> split_device_message(std::string_view message) {
   Scanner scanner(message);
   const auto driver = scanner.word();
-  const auto address = scanner.skip(" ") ? pci::scan_address(scanner) : std::nullopt;
-  if (!address || driver.ends_with(':') || !scanner.skip(":")) {
+  const auto address =
+      !driver.ends_with(':') && scanner.skip(" ") ? pci::scan_address(scanner) : std::nullopt;
+  if (!address || !scanner.skip(":")) {
     return std::nullopt;
   }
   return DeviceMessage{driver, *address, trim(scanner.rest()), message};

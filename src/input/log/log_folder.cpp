@@ -42,7 +42,7 @@ bool is_turning_point(std::string_view message, const std::optional<messages::Ma
 
 // It holds several messages, or stands for several already.
 bool is_compound(const LogLine& line) {
-  return line.message.starts_with(k_repeats_start) ||
+  return Scanner(line.message).skip(k_repeats_start) ||
          (line.form != LogLine::Form::uptime && contains_any(line.message, {"#012", "\\x0a"}));
 }
 
@@ -62,24 +62,26 @@ std::size_t LineNumbers::original(std::size_t kept) const {
 // Equal for messages that the decoder and the table of messages take alike. Nothing for a turning point.
 std::optional<std::size_t> LogFolder::gist_of(std::string_view message) {
   const auto hash = [&] { return std::hash<std::string_view>{}(message); };
-  if (const auto known = m_gists.empty() ? m_gists.end() : m_gists.find(hash()); known != m_gists.end()) {
+  if (const auto known = m_was_chatter ? m_gists.end() : m_gists.find(hash()); known != m_gists.end()) {
     return known->second;
   }
   m_scratch.events.clear();
   const auto part = decoded_part(message, m_scratch);
   const auto match = messages::match_line(message, messages::Printer::anyone);
+  m_was_chatter = part.empty() && !match;
+  if (m_was_chatter) {
+    return 0;
+  }
   if (is_turning_point(message, match)) {
     return std::nullopt;
   }
-  if (!match && m_scratch.events.empty()) {
-    // The lines of one of NVIDIA's messages must stay together, and differ in how they start.
-    constexpr std::size_t telling = 24;
-    return part.empty() ? 0 : combined_hash(part == "NVRM:" ? message.substr(0, telling) : part);
+  // A row's device may stand anywhere in the line. The lines of one of NVIDIA's messages must stay together,
+  // and differ in how they start.
+  constexpr std::size_t telling = 24;
+  std::size_t gist = match ? hash() : combined_hash(part == "NVRM:" ? message.substr(0, telling) : part);
+  if (!m_scratch.events.empty()) {
+    gist = combined_hash(gist_of_event(m_scratch.events.front()), match ? match->row : nullptr);
   }
-  // A row's device may stand anywhere in the line.
-  const std::size_t gist = m_scratch.events.empty() ? hash()
-                                                    : combined_hash(gist_of_event(m_scratch.events.front()),
-                                                                    match ? match->row : nullptr);
   if (m_gists.size() >= k_most_gists) {
     m_gists.clear();
   }
@@ -111,10 +113,21 @@ void LogFolder::end_run() {
   m_run = {};
 }
 
+void LogFolder::follow_stamp(const LogLine& line) {
+  const auto uptime = Scanner(trim(after(m_stamp.latest(), "[").value_or(""))).decimal();
+  if (line.host != m_host || (line.uptime && line.uptime < uptime)) {
+    end_run();
+    m_host = line.host;
+  }
+  m_stamp.remember(line);
+  m_trusted.set(static_cast<std::size_t>(line.form));
+}
+
 void LogFolder::add_line(std::string_view line) {
   ++m_lines_read;
   const auto text = trim(line);
-  const auto found = line.ends_with('\n') ? split_log_line(text, m_trusted) : std::nullopt;
+  const auto alike = line.ends_with('\n') ? m_stamp.split(text) : std::nullopt;
+  const auto found = alike || !line.ends_with('\n') ? alike : split_log_line(text, m_trusted);
   // The journal puts no stamp before the further lines of a message.
   const bool is_own = found && !found->is_wrapped && !is_compound(*found) &&
                       (found->form != LogLine::Form::bare || text.starts_with("NVRM: "));
@@ -123,18 +136,16 @@ void LogFolder::add_line(std::string_view line) {
     if (!m_run.empty() && (found || !messages::is_system_log_line(text))) {
       end_run();
       m_trusted.reset();
+      m_stamp = {};
     }
     keep(line);
     return;
   }
-  if (found->form != LogLine::Form::bare) {
-    if (found->host != m_host || found->uptime.value_or(m_uptime) < m_uptime ||
-        m_run.size() >= k_most_gists) {
-      end_run();
-      m_host = found->host;
-    }
-    m_uptime = found->uptime.value_or(m_uptime);
-    m_trusted.set(static_cast<std::size_t>(found->form));
+  if (!alike && found->form != LogLine::Form::bare) {
+    follow_stamp(*found);
+  }
+  if (m_run.size() >= k_most_gists) {
+    end_run();
   }
   Repeats& repeats = m_run[*gist];
   if (repeats.kept < k_kept_of_a_gist) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "input/log/log_line.hpp"
+#include "input/log/stamp_matcher.hpp"
 #include "model/kernel_log.hpp"
 
 #include <unordered_map>
@@ -41,6 +41,7 @@ private:
 
   void add_line(std::string_view line);
   std::optional<std::size_t> gist_of(std::string_view message);
+  void follow_stamp(const LogLine& line);
   void keep(std::string_view line);
   void end_run();
 
@@ -51,11 +52,12 @@ private:
   // A run is one host's lines from one boot, with nothing between them that could change their meaning.
   std::unordered_map<std::size_t, Repeats> m_run;
   std::string m_host;
-  std::uint64_t m_uptime = 0;
+  StampMatcher m_stamp;
   LogLine::Forms m_trusted;
 
   KernelLog m_scratch;
-  std::unordered_map<std::size_t, std::size_t> m_gists; // by the hash of a message that was an event
+  std::unordered_map<std::size_t, std::size_t> m_gists; // by the hash of a message that told something
+  bool m_was_chatter = true;
 };
 
 } // namespace gpuvet

@@ -125,12 +125,6 @@ std::optional<std::size_t> find_device_name(std::string_view head, std::string_v
 
 } // namespace
 
-bool starts_with_one_of(std::string_view text, std::span<const std::string_view> starts) {
-  return !text.empty() && std::ranges::any_of(starts, [&](std::string_view start) {
-    return text.front() == start.front() && text.starts_with(start);
-  });
-}
-
 bool is_bare_kernel_message(std::string_view line) {
   Scanner scanner(line);
   const auto driver = scanner.take_while(is_driver_character);

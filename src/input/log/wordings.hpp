@@ -1,9 +1,10 @@
 // Tells the kernel's messages from other text by their own words.
 #pragma once
 
-#include "base/text.hpp"
+#include "base/scanner.hpp"
 #include "pci/function.hpp"
 
+#include <algorithm>
 #include <span>
 
 namespace gpuvet {
@@ -12,7 +13,10 @@ constexpr bool is_driver_character(char c) {
   return is_digit(c) || (c >= 'a' && c <= 'z') || c == '_' || c == '-';
 }
 
-bool starts_with_one_of(std::string_view text, std::span<const std::string_view> starts);
+[[gnu::always_inline]] inline bool starts_with_one_of(std::string_view text,
+                                                      std::span<const std::string_view> starts) {
+  return std::ranges::any_of(starts, [&](std::string_view start) { return Scanner(text).skip(start); });
+}
 
 // For a line with no stamp, as from `dmesg -t`.
 bool is_bare_kernel_message(std::string_view line);

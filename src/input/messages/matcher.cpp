@@ -6,7 +6,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <bitset>
 #include <cstring>
 #include <tuple>
 #include <utility>
@@ -186,7 +185,7 @@ private:
     for (auto offset = anchor; offset < anchor + k_sample_stride; ++offset) {
       const auto bytes = sample_at(&longest[offset]);
       const auto hash = hash_of(bytes);
-      m_filter[hash] = true;
+      m_filter[hash / 64] |= std::uint64_t{1} << hash % 64;
       const auto next =
           std::exchange(m_chains[hash % k_chains], static_cast<std::uint32_t>(m_samples.size()));
       m_samples.push_back({bytes, static_cast<std::uint16_t>(m_alternatives.size()),
@@ -195,15 +194,24 @@ private:
     m_alternatives.push_back(alternative);
   }
 
+  // Nearly all the time goes here, and the loop is tight only on its own.
+  [[gnu::noinline]] std::size_t next_known_sample(std::string_view line, std::size_t at) const {
+    for (; at + k_sample_size <= line.size(); at += k_sample_stride) {
+      if (const auto hash = hash_of(sample_at(line.data() + at));
+          (m_filter[hash / 64] >> hash % 64 & 1U) != 0) {
+        return at;
+      }
+    }
+    return std::string_view::npos;
+  }
+
   // Each alternative whose longest fragment is in the line, once and in the table's order.
   std::vector<std::size_t> candidates(std::string_view line, Printer printer) const {
     std::vector<std::size_t> found;
-    for (std::size_t at = 0; at + k_sample_size <= line.size(); at += k_sample_stride) {
+    for (std::size_t at = next_known_sample(line, 0); at != std::string_view::npos;
+         at = next_known_sample(line, at + k_sample_stride)) {
       const auto bytes = sample_at(&line[at]);
       const auto hash = hash_of(bytes);
-      if (!m_filter[hash]) {
-        continue;
-      }
       for (auto i = m_chains[hash % k_chains]; i != 0; i = m_samples[i].next) {
         const std::size_t index = m_samples[i].alternative;
         const Alternative& alternative = m_alternatives[index];
@@ -222,7 +230,7 @@ private:
 
   std::vector<Alternative> m_alternatives;
   std::vector<Sample> m_samples;
-  std::bitset<std::size_t{1} << k_filter_bits> m_filter;
+  std::array<std::uint64_t, (std::size_t{1} << k_filter_bits) / 64> m_filter{};
   std::array<std::uint32_t, k_chains> m_chains{};
 };
 

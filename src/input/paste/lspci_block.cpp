@@ -221,7 +221,7 @@ bool LspciBlock::read_general(std::string_view label, std::string_view value, st
     m_function.reads_all_ones = true;
   } else if (contains(line, "Memory at ") || line.starts_with("I/O ports at ")) {
     read_region(std::nullopt, line);
-  } else {
+  } else if (label != "DeviceName") {
     return false;
   }
   return true;
