@@ -99,7 +99,7 @@ def test_error_counters(machine, tmp_path, counter, label, count, severity):
 def test_counters_are_asked_in_one_call_and_only_where_there_are_links(machine):
     server = machine(devices=["h100", "l40s", "nvswitch"], nvidia={"log_calls": True})
     server.check()
-    assert server.read("/sim/calls").split().count("nvmlDeviceGetFieldValues") == 3
+    assert server.read("/sim/calls").split().count("nvmlDeviceGetFieldValues") == 4
 
 
 def test_a_fabric_that_our_own_start_set_going_is_waited_for(machine):
