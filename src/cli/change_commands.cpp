@@ -2,14 +2,15 @@
 #include "change/engine/lock.hpp"
 #include "change/engine/persist.hpp"
 #include "change/kinds/mig/requests.hpp"
+#include "change/plan/kind.hpp"
+#include "change/plan/one_pair.hpp"
 #include "cli/change_session.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
+#include "cli/history_command.hpp"
 #include "cli/source.hpp"
 #include "model/mig_layout.hpp"
 #include "report/change_report.hpp"
-
-#include <climits>
 
 #include <algorithm>
 #include <array>
@@ -21,6 +22,26 @@ using change::Outcome;
 using change::Session;
 using change::Standing;
 
+Result<change::Plan> plan_fix(const Node& node, const std::string& id, const change::PlanOptions& options) {
+  change::Plan plan = TRY(make_plan(node, TRY(desired_fix(node, id, options))));
+  const bool is_narrowed = !options.between.empty();
+  if (is_narrowed && change::reaches_whole_machine(plan.steps)) {
+    return invalid("the fix for {} changes the whole machine, so --between cannot narrow it", id);
+  }
+  const bool has_cure = std::ranges::any_of(
+      change::all_kinds(), [&](const change::Kind& kind) { return std::ranges::count(kind.cures, id) != 0; });
+  if (plan.steps.empty() && has_cure) {
+    plan.notes.push_back(fmt::format("`gpuvet check` raises no alarm for {}{} that a step would cure.", id,
+                                     is_narrowed ? " on this pair" : ""));
+  } else if (plan.steps.empty()) {
+    plan.notes.push_back(
+        fmt::format("No step cures {0} itself, and `gpuvet check` shows no cause that one would "
+                    "cure. `gpuvet explain {0}` says what else to try.",
+                    id));
+  }
+  return plan;
+}
+
 // The planner that -f or --fix asks for. It puts the devices that a file names in the session's view.
 Result<change::Planner> chosen_planner(const Arguments& arguments, Session& session) {
   if (arguments.has("--file") == arguments.has("--fix")) {
@@ -28,16 +49,14 @@ Result<change::Planner> chosen_planner(const Arguments& arguments, Session& sess
   }
   const change::PlanOptions options{.reset = arguments.has("--reset"),
                                     .at_boot = arguments.has("--at-boot"),
-                                    .label = arguments.text("--config")};
+                                    .label = arguments.text("--config"),
+                                    .between = arguments.text("--between")};
+  if (arguments.has("--between") && (!arguments.has("--fix") || options.between.empty())) {
+    return invalid("--between narrows --fix to one pair, as in --fix acs-redirect --between gpu0,gpu1");
+  }
   if (arguments.has("--fix")) {
-    return change::Planner([options, id = arguments.text("--fix")](const Node& node) -> Result<change::Plan> {
-      change::Plan plan = TRY(make_plan(node, TRY(desired_fix(node, id, options))));
-      if (plan.steps.empty()) {
-        plan.notes.push_back(
-            fmt::format("`gpuvet check` raises no alarm for {} that a step would cure.", id));
-      }
-      return plan;
-    });
+    return change::Planner(
+        [options, id = arguments.text("--fix")](const Node& node) { return plan_fix(node, id, options); });
   }
   auto request = TRY(read_request(arguments.text("--file"), options));
   session.watched = devices_named_in(request);
@@ -45,11 +64,6 @@ Result<change::Planner> chosen_planner(const Arguments& arguments, Session& sess
       !request.saved && is_mig_only(request.desired) ? std::optional(request.desired) : std::nullopt;
   return change::Planner(
       [request = std::move(request)](const Node& node) { return plan_request(node, request); });
-}
-
-Result<std::optional<int>> chosen_id(const Arguments& arguments) {
-  const auto id = std::min<std::uint64_t>(TRY(arguments.number("ID", 0)), INT_MAX);
-  return arguments.has("ID") ? std::optional(static_cast<int>(id)) : std::nullopt;
 }
 
 // A port that sleeps shows its registers only when woken, and a change wakes it anyway.
@@ -100,11 +114,14 @@ Result<Exit> run_plan(const Arguments& arguments) {
   if (arguments.has("--output")) {
     TRY(write_file(arguments.text("--output"), outcome_json(outcome, simulated), 0644));
   }
-  if (arguments.has("--fix") && arguments.format() == "text" && !plan.steps.empty()) {
-    TRY(print(fmt::format("# As a desired state; `gpuvet apply --fix {}` applies it.\n{}\n",
-                          arguments.text("--fix"), plan.desired->text)));
-  }
   const Exit status = TRY(console.report(outcome, simulated));
+  if (arguments.has("--fix") && arguments.format() == "text" && !plan.steps.empty() && plan.desired) {
+    const auto pair =
+        arguments.has("--between") ? " --between " + printable(arguments.text("--between")) : "";
+    TRY(print(fmt::format("\n# As a desired state; `gpuvet apply --fix {}{}{}` applies it.\n{}",
+                          arguments.text("--fix"), pair, arguments.has("--at-boot") ? " --at-boot" : "",
+                          plan.desired->text)));
+  }
   if (status == Exit::ok && arguments.has("--check") && !plan.steps.empty()) {
     return plan.writes() ? Exit::failed : Exit::pending;
   }
@@ -125,6 +142,7 @@ Result<change::Hooks> chosen_hooks(const Arguments& arguments) {
 Result<Exit> apply_as_asked(const Arguments& arguments) {
   ChangeConsole console(arguments);
   Session session = TRY(writing_session(console));
+  session.owners = TRY(gate_owners(arguments));
   const auto planner = TRY(chosen_planner(arguments, session));
   const auto apply = [&]() -> Result<Exit> {
     return console.report(TRY(change::apply(session, planner)), session.root.simulated());
@@ -164,18 +182,6 @@ Result<Exit> run_rollback(const Arguments& arguments) {
                         session.root.simulated(), Exit::ok);
 }
 
-Result<Exit> run_history(const Arguments& arguments) {
-  ChangeConsole console(arguments);
-  const Session session = TRY(console.session());
-  const auto id = TRY(chosen_id(arguments));
-  const auto records = id ? std::vector{TRY(session.journal.read(*id))} : TRY(session.journal.read_all());
-  Style style = output_style(arguments);
-  style.verbose = style.verbose || id;
-  TRY(print(arguments.format() == "json" ? history_json(records, session.root.simulated())
-                                         : history_text(records, style)));
-  return Exit::ok;
-}
-
 Result<Outcome> persist_as_asked(const Arguments& arguments, Session session) {
   if (arguments.has("--restore")) {
     return restore(session, arguments.has("--early") ? change::BootStage::early : change::BootStage::late);
@@ -211,10 +217,12 @@ std::vector<Command> change_commands() {
        "A desired state, a saved plan, or mig-parted's config or checkpoint; - is stdin"},
       {"-c,--config", "LABEL", "Which config of a mig-parted file"},
       {"--fix", "FINDING", "Plan the smallest change that cures a finding, such as acs-redirect"},
+      {"--between", "A,B", "With --fix: change only what this pair of devices needs, as in gpu0,gpu1"},
       {"--reset", "", "Let the plan reset a GPU where a change needs that"},
       {"--at-boot", "", "Use boot parameters and drop-ins, and leave the running machine alone"}};
   const Options applying{
       {"--confirm-within", "TIME", "Roll back unless `gpuvet confirm` comes in this time"},
+      owner_option(),
       {"--hooks", "FILE", "Run the hooks of this mig-parted hooks file around the change; needs --yes"},
       {"--hook-timeout", "TIME", "End a hook that runs longer than this (default 5m)"}};
   const Option id{"ID", "CHANGE", "A change's number in `gpuvet history` (default: the newest)"};
@@ -240,11 +248,7 @@ std::vector<Command> change_commands() {
            Options{id, {"--abandon", "", "Close a change that cannot be undone, and write nothing"}} +
                session_options(),
            run_rollback},
-          {"history", "Show who changed what, when and why",
-           Options{{"ID", "CHANGE", "Show this change in full"},
-                   {"-v,--verbose", "", "Show every change in full"}} +
-               journal_options(),
-           run_history},
+          history_command(),
           {"persist", "Make the confirmed changes return at every boot",
            Options{{"-f,--file", "FILE",
                     "Also keep this desired state, which the machine already has; - is stdin"},

@@ -43,8 +43,8 @@ class DeviceDiffer {
 public:
   // A stand-in cannot be compared with the identifier that it replaced.
   DeviceDiffer(const Node& before, const Node& after, Diff& diff)
-      : m_before(before, before.redacted == after.redacted),
-        m_after(after, before.redacted == after.redacted), m_diff(diff) {}
+      : m_before(before, before.redacted == after.redacted && !diff.other_host),
+        m_after(after, before.redacted == after.redacted && !diff.other_host), m_diff(diff) {}
 
   void run() {
     const auto matches = match_devices(m_before.placements, m_after.placements);

@@ -19,8 +19,9 @@ void diff_unplaced_gpus(const Driver& before, const Driver& after, Diff& diff) {
     const auto compare = [&](const char* name, auto read) {
       diff.compare({.subject = subject, .property = name}, read(earlier), read(later->second));
     };
-    compare("UUID",
-            [](const DriverGpu& gpu) { return gpu.uuid.empty() ? std::nullopt : std::optional(gpu.uuid); });
+    compare("UUID", [&](const DriverGpu& gpu) {
+      return gpu.uuid.empty() || diff.other_host ? std::nullopt : std::optional(gpu.uuid);
+    });
     compare("NVLinks", [](const DriverGpu& gpu) {
       return gpu.nvlinks ? std::optional(std::to_string(*gpu.nvlinks)) : std::nullopt;
     });

@@ -26,10 +26,18 @@ void diff_settings(const std::string& subject, const std::optional<Settings>& be
   }
 }
 
-std::optional<Settings> firmware_of(const Node& node, Keep keep) {
+bool names_one_unit(std::string_view setting) {
+  auto name = to_lower(setting);
+  std::erase_if(name, std::not_fn(is_alphanumeric));
+  return contains_any(name, {"serialnum", "serialno", "servicetag", "assettag", "uuid", "macaddr"});
+}
+
+std::optional<Settings> firmware_of(const Node& node, Keep keep, bool other_host) {
   Settings settings;
   for (const auto& [name, value] : node.firmware_settings) {
-    settings[name] = shown_setting(name, value, keep);
+    if (!other_host || !names_one_unit(name)) {
+      settings[name] = shown_setting(name, value, keep);
+    }
   }
   return settings.empty() ? std::nullopt : std::optional(settings);
 }
@@ -137,7 +145,8 @@ void diff_host(const Node& before, const Node& after, Diff& diff) {
   });
   compare("CUDA", [](const Node& node) { return node.driver.cuda_version; });
   compare("NCCL", [](const Node& node) { return node.host.nccl_version; });
-  diff_settings("BIOS attributes", firmware_of(before, keep), firmware_of(after, keep), diff);
+  diff_settings("BIOS attributes", firmware_of(before, keep, diff.other_host),
+                firmware_of(after, keep, diff.other_host), diff);
   diff_settings("nvidia module options", module_options_of(before), module_options_of(after), diff);
   diff_settings("root windows", root_windows_of(before), root_windows_of(after), diff);
   diff_logs(before, after, diff);

@@ -10,15 +10,6 @@ namespace {
 using active::Results;
 using active::Spread;
 
-// Three samples of one run say little about the next, so a change must also pass this share.
-constexpr double k_rate_noise = 0.05;
-constexpr double k_latency_noise = 0.25;
-
-bool beyond_noise(const Spread& a, const Spread& b, double noise) {
-  const auto& [lower, higher] = a.median < b.median ? std::tie(a, b) : std::tie(b, a);
-  return lower.high < higher.low && lower.median < (1 - noise) * higher.median;
-}
-
 // Compares the results of one GPU, pair or run.
 struct SubjectDiff {
   Diff& diff;
@@ -28,6 +19,19 @@ struct SubjectDiff {
   void words(std::string_view property, Weight weight, const std::string& before,
              const std::string& after) const {
     diff.compare({Difference::Kind::changed, weight, subject, address, std::string(property)}, before, after);
+  }
+
+  void figure(std::string_view property, Weight weight, const Spread& before, const Spread& after,
+              std::string (*show)(double)) const {
+    diff.differences.push_back({Difference::Kind::changed,
+                                weight,
+                                subject,
+                                address,
+                                std::string(property),
+                                show(before.median),
+                                show(after.median),
+                                {},
+                                share_moved({.spread = before}, {.spread = after})});
   }
 
   void transfer(std::string_view name, const active::Transfer& before, const active::Transfer& after) const {
@@ -40,8 +44,8 @@ struct SubjectDiff {
       words(name, Weight::high, state(before), state(after));
     } else if (before.rate && after.rate && !before.failed() &&
                beyond_noise(*before.rate, *after.rate, k_rate_noise)) {
-      words(name, after.rate->median < before.rate->median ? Weight::medium : Weight::low,
-            format_rate(before.rate->median), format_rate(after.rate->median));
+      figure(name, after.rate->median < before.rate->median ? Weight::medium : Weight::low, *before.rate,
+             *after.rate, format_rate);
     }
   }
 
@@ -55,30 +59,16 @@ struct SubjectDiff {
   }
 };
 
-// By UUID where both sides have it, since buses can be renumbered.
-std::optional<pci::Address> later_address(const Results& before, const Results& after,
-                                          const pci::Address& address) {
-  const active::GpuResult* gpu = before.gpu(address);
-  const auto same = gpu != nullptr && !gpu->uuid.empty()
-                        ? std::ranges::find(after.gpus, gpu->uuid, &active::GpuResult::uuid)
-                        : after.gpus.end();
-  return same != after.gpus.end()        ? same->address
-         : after.gpu(address) != nullptr ? std::optional(address)
-                                         : std::nullopt;
-}
-
 void diff_pair(const active::PairResult& before, const active::PairResult& after,
                const SubjectDiff& subject) {
   const auto access = [](const active::PairResult& pair) {
     return !pair.advertised ? "none" : pair.error.empty() ? "offered" : "fails";
   };
-  const auto microseconds = [](const Spread& spread) {
-    return fmt::format("{:.2f} us", spread.median * 1e6);
-  };
+  const auto microseconds = [](double seconds) { return fmt::format("{:.2f} us", seconds * 1e6); };
   subject.words("peer access", Weight::high, access(before), access(after));
   subject.transfers(before.transfers, after.transfers);
   if (before.latency && after.latency && beyond_noise(*before.latency, *after.latency, k_latency_noise)) {
-    subject.words("latency", Weight::low, microseconds(*before.latency), microseconds(*after.latency));
+    subject.figure("latency", Weight::low, *before.latency, *after.latency, microseconds);
   }
 }
 
@@ -91,17 +81,19 @@ void diff_gpus_and_pairs(const Results& before, const Results& after, Diff& diff
       ++gpus;
     }
   }
-  std::size_t pairs = 0;
+  std::vector<PairRates> pairs;
   for (const active::PairResult& pair : before.pairs) {
     const auto from = later_address(before, after, pair.from);
     const auto to = later_address(before, after, pair.to);
     if (const active::PairResult* later = from && to ? after.pair(*from, *to) : nullptr) {
       diff_pair(pair, *later, {diff, after.name(*later), from});
-      ++pairs;
+      pairs.push_back({after.name(*later), route_kind(pair.route, later->route),
+                       pair_rate(before, pair.from, pair.to), pair_rate(after, *from, *to)});
     }
   }
+  diff.routes = by_route(pairs);
   if (gpus != std::max(before.gpus.size(), after.gpus.size()) ||
-      pairs != std::max(before.pairs.size(), after.pairs.size())) {
+      pairs.size() != std::max(before.pairs.size(), after.pairs.size())) {
     diff.not_compared.insert("GPUs and pairs that only one side tested");
   }
 }
@@ -133,7 +125,7 @@ void diff_nccl(const Results& before, const Results& after, Diff& diff) {
 
 } // namespace
 
-void diff_measurements(const Node& before, const Node& after, const AlarmIds& alarm_ids, Diff& diff) {
+void diff_measurements(const Node& before, const Node& after, const Alarms& alarms, Diff& diff) {
   const Results* earlier = before.measurements.active.get();
   const Results* later = after.measurements.active.get();
   if (earlier == nullptr || later == nullptr) {
@@ -143,8 +135,8 @@ void diff_measurements(const Node& before, const Node& after, const AlarmIds& al
     return;
   }
   const SubjectDiff whole{diff, "GPU tests"};
-  if (alarm_ids) {
-    whole.words("findings", Weight::high, alarm_ids(*earlier), alarm_ids(*later));
+  if (alarms.of_gpu_tests) {
+    whole.words("findings", Weight::high, alarms.of_gpu_tests(*earlier), alarms.of_gpu_tests(*later));
   }
   if (earlier->cuda_devices && later->cuda_devices) {
     whole.words("CUDA devices", Weight::high, std::to_string(*earlier->cuda_devices),

@@ -5,6 +5,8 @@
 
 namespace gpuvet {
 
+// The summary and the risks. Empty once a step has been taken.
+std::string plan_opening(const change::Plan& plan, Style style);
 // The steps, notes and stops, as they are shown before a change.
 std::string plan_text(const change::Plan& plan, Style style);
 // How a command ended, and what to do next.

@@ -32,6 +32,10 @@ std::string diff_json(const DiffReport& report);
 
 Ink ink_of(Weight weight);
 std::string diff_title(const DiffReport& report);
+// Whether the two sides are one host, and one boot.
+std::string boot_sentence(const Diff& diff);
+// With a heading. Empty when no pair was measured on both sides.
+std::vector<Row> route_rows(const Diff& diff);
 std::string not_compared_sentence(const Diff& diff);
 // "BAR 1: 64 GiB -> 256 MiB"
 std::string change_in_words(const Difference& difference);

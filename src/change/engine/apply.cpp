@@ -67,7 +67,8 @@ Record new_record(const Session& session, const Node& baseline, const Plan& plan
                 .steps = plan.steps,
                 .kept = plan.kept,
                 .earlier_faults = fault_keys(baseline, check_node(baseline)),
-                .earlier_hazards = hazard_keys(baseline)};
+                .earlier_hazards = hazard_keys(baseline),
+                .owners = session.owners};
   for (const auto& [address, minor] : nvidia_minors(baseline)) {
     record.earlier_minors[device_target(baseline, *baseline.tree.find(address)).key()] = minor;
   }
@@ -89,6 +90,7 @@ Result<> prepare(const Session& session, Transaction& transaction, const Snapsho
   }
   TRY(transaction.attach("before", baseline).within("the baseline cannot be saved"));
   TRY(session.journal.save(record).within("the journal cannot be written"));
+  forget_gates_before(session, record.id);
   if (session.command == "apply") {
     BeginMark(session.root).clear();
   }
@@ -147,7 +149,8 @@ void undo_failed_change(const Session& session, Transaction& transaction, const 
   auto accepted = judgement_ids();
   std::erase(accepted, "changed-since");
   undo_what_can_be(session, transaction, accepted);
-  if (const auto now = read_machine(session, Depth::settings); now && !record.is_unsettled()) {
+  if (const auto now = read_machine(session, Depth::users); now && !record.is_unsettled()) {
+    std::ignore = transaction.attach("reverted", *now);
     for (const auto& effect : side_effects(baseline, now->node, record.steps)) {
       transaction.complain({"after the rollback, " + effect});
       record.standing = Standing::partly_changed;
@@ -155,9 +158,11 @@ void undo_failed_change(const Session& session, Transaction& transaction, const 
   }
 }
 
-Outcome carry_out(const Session& session, const Snapshot& baseline, Plan plan, int id) {
+Outcome carry_out(const Session& session, const Snapshot& baseline, Plan plan, const GateResults& tested,
+                  int id) {
   const Interruptions interruptions;
   Transaction transaction(session, new_record(session, baseline.node, plan, id));
+  transaction.keep_baseline(baseline.node, tested);
   if (const auto ready = prepare(session, transaction, baseline); !ready) {
     return refusal(std::move(plan), ready.error().message);
   }
@@ -171,6 +176,14 @@ Outcome carry_out(const Session& session, const Snapshot& baseline, Plan plan, i
   return outcome;
 }
 
+Result<Plan> plan_again(const Session& session, const Planner& planner, const Plan& shown, const Node& node) {
+  Plan plan = TRY(plan_on(session, planner, node));
+  if (const auto stale = staleness(node, shown.steps, plan.steps)) {
+    plan.stops.push_back(*stale);
+  }
+  return plan;
+}
+
 Result<Outcome> agree_and_carry_out(const Session& session, const Planner& planner, const Plan& shown,
                                     int id) {
   auto accepted = session.accepted;
@@ -180,17 +193,25 @@ Result<Outcome> agree_and_carry_out(const Session& session, const Planner& plann
   if (const auto why = refusal_reason(shown, accepted)) {
     return refusal(shown, *why);
   }
-  const Snapshot baseline = TRY(read_machine(session, Depth::users));
-  Plan plan = TRY(plan_on(session, planner, baseline.node));
-  if (const auto stale = staleness(baseline.node, shown.steps, plan.steps)) {
-    plan.stops.push_back(*stale);
-  }
+  Snapshot baseline = TRY(read_machine(session, Depth::users));
+  Plan plan = TRY(plan_again(session, planner, shown, baseline.node));
   if (const auto why = refusal_reason(plan, accepted)) {
     return refusal(std::move(plan), *why);
   }
+  GateResults tested;
+  if (session.command == "apply" && !session.further_gates.empty()) {
+    tested = try_gates_before(session, baseline.node, id);
+    // The errors that this traffic has left behind must not count against the change.
+    baseline = TRY(read_machine(session, Depth::users));
+    plan = TRY(plan_again(session, planner, shown, baseline.node));
+    if (const auto why = refusal_reason(plan, accepted)) {
+      return refusal(std::move(plan), *why + ", since the tests ran; if they have left the machine unfit, "
+                                             "reboot it, and the next `apply` will not run them first");
+    }
+  }
   Session agreed = session;
   agreed.accepted = std::move(accepted);
-  return carry_out(agreed, baseline, std::move(plan), id);
+  return carry_out(agreed, baseline, std::move(plan), tested, id);
 }
 
 Result<Outcome> plan_and_carry_out(const Session& session, const Planner& planner) {

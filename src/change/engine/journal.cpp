@@ -50,6 +50,11 @@ Record record_from(const Json& json) {
     record.earlier_hazards = field_in<Words>(json, "earlier_hazards");
     record.earlier_minors = field_in<std::map<std::string, int>>(json, "earlier_minors");
   }
+  if (json.contains("inspections")) {
+    record.owners = owners_from(object_in(json, "owners"));
+    record.inspections = list_of(list_in(json, "inspections"), inspection_from);
+    record.earlier_test_faults = field_in<Words>(json, "earlier_test_faults");
+  }
   if (const auto deadline = nullable_in<std::int64_t>(json, "deadline_ms")) {
     record.deadline = Time(Duration(*deadline));
   }
@@ -113,6 +118,9 @@ Json record_json(const Record& record) {
           {"earlier_minors", record.earlier_minors},
           {"problems", record.problems},
           {"gates", record.gates},
+          {"owners", owners_json(record.owners)},
+          {"inspections", list_of(record.inspections, inspection_json)},
+          {"earlier_test_faults", record.earlier_test_faults},
           {"evidence", record.evidence}};
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/dates.hpp"
+#include "change/engine/inspection.hpp"
 #include "change/plan/plan.hpp"
 
 #include <chrono>
@@ -61,6 +62,9 @@ struct Record {
   std::vector<std::string> problems;
   Json gates; // by name, after the change
   std::vector<std::string> evidence;
+  std::map<Gate, std::string> owners;
+  std::vector<Inspection> inspections;          // oldest first; older records have none
+  std::vector<std::string> earlier_test_faults; // what the further gates added to `earlier_faults`
 
   // The machine is in no state that anyone chose.
   bool is_unsettled() const;

@@ -1,9 +1,6 @@
 #include "change/engine/transaction.hpp"
 
-#include "change/engine/harm.hpp"
-#include "gates/check.hpp"
 #include "gates/rule.hpp"
-#include "input/bundled.hpp"
 
 #include <algorithm>
 #include <set>
@@ -46,15 +43,6 @@ Transaction::Transaction(const Session& session, Record record)
     : m_session(session), m_runner(session.root, session.collect.timeout, session.write_timeout),
       m_record(std::move(record)) {}
 
-Result<> Transaction::attach(std::string_view name, const Snapshot& snapshot) {
-  Bundle bundle = bundle_of(snapshot);
-  bundle.provenance["ticket"] = m_record.reason;
-  const auto path =
-      TRY(m_session.journal.attach(m_record.id, fmt::format("{}.tar.gz", name), TRY(pack_bundle(bundle))));
-  add_unless_listed(m_record.evidence, path);
-  return {};
-}
-
 Result<> Transaction::take(Step& step, Direction direction) {
   const Json present = TRY(m_runner.read(step));
   const bool has_expectation = !step.before.is_null();
@@ -94,6 +82,7 @@ Result<> Transaction::take(Step& step, Direction direction) {
 }
 
 Result<> Transaction::advance() {
+  m_has_taken_steps = true;
   std::set<std::string> waiting;
   for (Step& step : m_record.steps) {
     if (Interruptions::seen()) {
@@ -113,6 +102,7 @@ Result<> Transaction::advance() {
 }
 
 std::optional<Step> Transaction::take_undo_steps(const Steps& steps) {
+  m_has_taken_steps = true;
   Steps& undo = m_record.undo;
   const auto first = undo.insert(undo.end(), steps.begin(), steps.end());
   for (auto step = first; step != undo.end(); ++step) {
@@ -146,29 +136,6 @@ Transaction::Shortfall Transaction::shortfall(const Steps& steps) const {
     }
   }
   return found;
-}
-
-std::vector<std::string> Transaction::judge(const Node& node, const std::vector<std::string>& known,
-                                            const Steps& steps) {
-  Verdict verdict = check_node(node);
-  auto faults = new_faults(node, verdict, known, steps);
-  Node measured = node;
-  VerdictInputs inputs;
-  for (const FurtherGate& gate : m_session.further_gates) {
-    // No traffic is sent through a machine that has just failed.
-    if (!faults.empty()) {
-      break;
-    }
-    const auto ran = gate(measured, inputs);
-    verdict = check_node(measured, inputs);
-    faults = ran ? new_faults(node, verdict, known, steps)
-                 : std::vector{"a gate could not run: " + ran.error().message};
-  }
-  m_record.gates = Json::object();
-  for (const Gate gate : k_gates) {
-    m_record.gates[std::string(to_string(gate))] = to_string(verdict.status(gate));
-  }
-  return faults;
 }
 
 void Transaction::complain(const std::vector<std::string>& problems) {

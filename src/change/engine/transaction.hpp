@@ -3,11 +3,24 @@
 #include "change/engine/engine.hpp"
 #include "change/engine/lock.hpp"
 #include "change/engine/runner.hpp"
+#include "evidence/bundle/bundle.hpp"
 
 #include <array>
 #include <csignal>
 
 namespace gpuvet::change {
+
+// What the further gates gave.
+struct GateResults {
+  Measurements measurements;
+  VerdictInputs inputs;
+  std::vector<std::string> remarks; // why one did not run
+};
+
+// Runs the further gates before change `id`. Whatever they find, it may go ahead. If they take the machine
+// down, the attempt after the reboot leaves them out, until `forget_gates_before`.
+GateResults try_gates_before(const Session& session, const Node& node, int id);
+void forget_gates_before(const Session& session, int id);
 
 // One record of the journal, being carried out or undone by the holder of the machine's lock.
 class Transaction {
@@ -17,7 +30,9 @@ public:
   Record& record() { return m_record; }
   const Runner& runner() const { return m_runner; }
 
-  // Saves a bundle of the machine beside the record.
+  // Records the gates as they were before the change. Their results go into the bundle `before`.
+  void keep_baseline(const Node& node, const GateResults& found);
+  // Saves a bundle of the machine beside the record, with whatever `judge` measures, sooner or later.
   Result<> attach(std::string_view name, const Snapshot& snapshot);
   // Takes the record's steps, and stops at the first that fails. Each is journalled before its write.
   Result<> advance();
@@ -34,7 +49,7 @@ public:
   };
   Shortfall shortfall(const Steps& steps) const;
   // Runs the gates, records them, and gives the faults that are new.
-  std::vector<std::string> judge(const Node& node, const std::vector<std::string>& known, const Steps& steps);
+  std::vector<std::string> judge(const Node& node, std::vector<std::string> known, const Steps& steps);
 
   void complain(const std::vector<std::string>& problems);
   // Journals the standing, and reports this run.
@@ -43,13 +58,29 @@ public:
 private:
   enum class Direction { forward, back };
 
+  // The look at the machine that `attach` and `judge` add to.
+  struct Visit {
+    Moment moment = Moment::before;
+    bool is_listed = false; // It is the last of the record's inspections.
+    std::optional<Bundle> bundle;
+    std::string file;
+    std::map<std::string, std::string> results; // by their names in the bundle
+  };
+
   Result<> take(Step& step, Direction direction);
+  bool is_waiting(Moment moment, const Node& node) const;
+  // False when this moment's visit has already begun.
+  bool begin_visit(Moment moment, const Node& node);
+  void keep(const Node& node, const Verdict& verdict, const GateResults& found);
+  Result<> save_bundle();
 
   const Session& m_session;
   Runner m_runner;
   Record m_record;
   ChangeMark m_mark;
   std::vector<std::string> m_problems;
+  std::optional<Visit> m_visit;
+  bool m_has_taken_steps = false;
 };
 
 // While this lives, a lost terminal does not end the process, and Ctrl-C or SIGTERM only stops `advance`.

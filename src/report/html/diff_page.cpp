@@ -5,6 +5,10 @@ namespace gpuvet {
 
 std::string diff_html(const DiffReport& report) {
   const WebPage page(diff_title(report), report.simulated);
+  page.main().add("p", boot_sentence(report.diff));
+  if (const auto routes = route_rows(report.diff); !routes.empty()) {
+    add_table(page.main().add("div", "card", "").set("id", "routes"), routes, Heading::first_row);
+  }
   std::vector<Row> rows{{"Change", "Weight", "Subject", "Property", "Before", "After"}};
   for (const Difference& difference : report.diff.differences) {
     const Ink ink = ink_of(difference.weight);

@@ -1,3 +1,4 @@
+#include "change/plan/summary.hpp"
 #include "report/change_report.hpp"
 
 namespace gpuvet {
@@ -14,6 +15,8 @@ std::string outcome_json(const change::Outcome& outcome, bool simulated) {
                   {"changed", outcome.changed},
                   {"simulated", simulated},
                   {"id", record ? Json(record->id) : Json()},
+                  {"summary", or_null(summary_of(plan))},
+                  {"risks", risks_of(plan)},
                   {"steps", change::steps_json(plan.steps)},
                   {"stops", stops},
                   {"notes", plan.notes},

@@ -2,6 +2,7 @@
 #include "base/text.hpp"
 #include "report/comparison_report.hpp"
 #include "report/json/common.hpp"
+#include "report/rate_cells.hpp"
 
 namespace gpuvet {
 namespace {
@@ -92,6 +93,9 @@ std::string diff_json(const DiffReport& report) {
                   {"before", report.before},
                   {"after", report.after},
                   {"changed", !differences.empty()},
+                  {"different_hosts", report.diff.other_host},
+                  {"rebooted", or_null(report.diff.rebooted)},
+                  {"routes", list_of(report.diff.routes, route_group_json)},
                   {"differences", differences},
                   {"not_compared", report.diff.not_compared}});
 }

@@ -1,4 +1,5 @@
 #include "change/plan/kind.hpp"
+#include "change/plan/summary.hpp"
 #include "report/change_report.hpp"
 
 #include <algorithm>
@@ -86,6 +87,14 @@ std::string closing_words(const change::Outcome& outcome) {
   }
 }
 
+bool has_measured(const change::Record& record) {
+  return std::ranges::any_of(record.inspections, [](const change::Inspection& it) {
+    return it.moment != change::Moment::before && std::ranges::any_of(it.gates, [](const auto& gate) {
+             return gate.first >= Gate::runtime && gate.second != Status::skipped;
+           });
+  });
+}
+
 void put_record(Page& page, const change::Record& record) {
   constexpr std::size_t indent = 12;
   const auto field = [&](const char* name, const std::string& text) {
@@ -122,6 +131,21 @@ void put_record(Page& page, const change::Record& record) {
 
 } // namespace
 
+std::string plan_opening(const change::Plan& plan, Style style) {
+  constexpr std::size_t indent = 6;
+  const auto is_planned = [](const change::Step& step) { return step.progress == change::Progress::planned; };
+  if (plan.steps.empty() || !std::ranges::all_of(plan.steps, is_planned)) {
+    return {};
+  }
+  Page page(style);
+  page.paragraph(summary_of(plan), {}, 0, Ink::bold);
+  for (const auto& risk : risks_of(plan)) {
+    page.paragraph(risk, {"risk", Ink::yellow}, indent);
+  }
+  page.blank_line();
+  return page.str();
+}
+
 std::string plan_text(const change::Plan& plan, Style style) {
   constexpr std::size_t indent = 6;
   Page page(style);
@@ -144,6 +168,9 @@ std::string outcome_text(const change::Outcome& outcome, bool simulated, Style s
     page.paragraph(problem, {"why", Ink::red}, 6);
   }
   page.paragraph(closing_words(outcome) + (simulated ? " (simulated machine)" : ""), {}, 0, Ink::bold);
+  if (outcome.record && outcome.standing != Standing::planned && has_measured(*outcome.record)) {
+    page.paragraph(fmt::format("`gpuvet history {}` compares the measurements.", outcome.record->id));
+  }
   return page.str();
 }
 
@@ -176,7 +203,8 @@ std::string history_text(const std::vector<change::Record>& records, Style style
   } else if (!style.verbose) {
     page.table(rows);
     page.blank_line();
-    page.line({"`gpuvet history ID` shows each value before and after, and the evidence.", Ink::dim});
+    page.line(
+        {"`gpuvet history ID` shows the values, the gates and the conclusion of one change.", Ink::dim});
   }
   return page.str();
 }
