@@ -96,7 +96,9 @@ private:
           owners.contains(gate) ? Cell(fit_for_ticket(owners.at(gate))) : Cell("not named", Ink::dim);
       section.table.push_back(across({to_string(gate), owner}, [&](Moment moment) {
         const Inspection* judged = m_dossier.judged(moment, gate);
-        return judged != nullptr ? status_cell(judged->gates.at(gate)) : Cell("not run", Ink::dim);
+        // An earlier release did not journal every gate that it ran.
+        const auto* absence = m_dossier.record.inspections.empty() ? "no record" : "not run";
+        return judged != nullptr ? status_cell(judged->gates.at(gate)) : Cell(absence, Ink::dim);
       }));
     }
     for (const Exhibit& exhibit : m_dossier.exhibits) {

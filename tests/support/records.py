@@ -12,7 +12,7 @@ CLEAR_ACS = ["apply", "--fix", "acs-redirect", "--yes", "--accept", "isolation-l
 ONE_PAIR = [*CLEAR_ACS, "--between", "gpu0,gpu1"]
 
 
-def scale_rates(bundle, factor):
+def scale_rates(bundle, factor, lowest=None):
     """Multiplies each pair's rate in a bundle by what `factor` gives for its two addresses.
 
     It also blanks the run of the probe, whose times are real and must decide no test.
@@ -24,6 +24,7 @@ def scale_rates(bundle, factor):
     for pair in results["pairs"]:
         spread = pair["transfers"]["copy"]["bytes_per_second"]
         spread.update({key: value * factor(pair["from"], pair["to"]) for key, value in spread.items()})
+        spread["low"] = lowest or spread["low"]
     files[name] = json.dumps(results).encode()
     files["gpuvet-bundle/attachments/probe.json"] = b"{}"
     del files["gpuvet-bundle/SHA256SUMS"]

@@ -5,6 +5,8 @@
 #include "change/record/pair_tally.hpp"
 #include "gates/rule.hpp"
 
+#include <cmath>
+
 namespace gpuvet::change {
 namespace {
 
@@ -60,7 +62,7 @@ std::string so_many_of(std::size_t some, std::size_t all, std::string_view noun)
 
 void explain_pairs(const PairTally& affected, const PairTally& controls, std::vector<std::string>& reasons) {
   reasons.push_back(affected.compared == 0
-                        ? "No pair that it should affect has a rate both before and after."
+                        ? "No pair that was compared should be affected."
                         : fmt::format("{} moved beyond the noise{}.",
                                       so_many_of(affected.moved.size(), affected.compared, "affected pair"),
                                       size_of_move(affected.moved)));
@@ -95,6 +97,17 @@ bool explain_workloads(const Effects& effects, std::vector<std::string>& reasons
                                   share ? fmt::format(" ({:+.0f}%)", 100 * *share) : "", reversal));
   }
   return any;
+}
+
+// Ranges that overlap around medians far apart do not show that nothing happened.
+bool scatters_widely(const Effects& effects) {
+  const auto is_far = [](const auto& it) {
+    constexpr double widest = 0.2;
+    return std::abs(share_moved(it.before, it.after).value_or(0)) > widest;
+  };
+  const auto& affected = effects.pairs.at(PairRole::affected);
+  return std::ranges::any_of(effects.workloads, is_far) ||
+         2 * std::ranges::count_if(affected, is_far) > std::ssize(affected);
 }
 
 std::vector<std::string> gates_that_changed(const Dossier& dossier) {
@@ -188,6 +201,9 @@ Conclusion draw_conclusion(const Dossier& dossier) {
   }
   if (affected.compared == 0 && !effects.pairs.at(PairRole::affected).empty()) {
     return undecided("the pairs that it should affect have no rates to compare");
+  }
+  if (scatters_widely(effects)) {
+    return undecided("the samples scatter too widely to tell");
   }
   return {noise, "Any difference is noise: what was measured only scatters.", reasons};
 }

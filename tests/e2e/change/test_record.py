@@ -121,6 +121,12 @@ def test_only_a_clean_difference_is_put_down_to_the_change(journal, after, rever
     assert words in " ".join([record["summary"], *record["reasons"]])
 
 
+def test_ranges_that_overlap_around_distant_medians_are_not_called_noise(journal):
+    scale_rates(journal / "000001-after.tar.gz", affected(1), lowest=1e9)
+    record = run_json("history", 1, "--state-dir", journal).json["record"]
+    assert record["conclusion"] == "inconclusive" and "too widely" in record["summary"]
+
+
 def test_a_lost_bundle_costs_only_its_rates(journal):
     (journal / "000001-before.tar.gz").unlink()
     (journal / "000001-after.tar.gz").write_text("damaged")
