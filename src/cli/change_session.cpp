@@ -32,6 +32,7 @@ Result<std::vector<std::string>> accepted_ids(const Arguments& arguments) {
 // A judgement that --accept has answered is no longer a question.
 std::string plan_as_answered(change::Plan plan, const Arguments& arguments, Style style) {
   const auto accepted = accepted_ids(arguments).value_or(std::vector<std::string>{});
+  const auto opening = plan_opening(plan, style);
   std::erase_if(plan.stops, [&](const change::Stop& stop) {
     const bool is_answered = std::ranges::count(accepted, stop.id) != 0;
     if (is_answered) {
@@ -39,7 +40,7 @@ std::string plan_as_answered(change::Plan plan, const Arguments& arguments, Styl
     }
     return is_answered;
   });
-  return plan_text(plan, style);
+  return opening + plan_text(plan, style);
 }
 
 // The platform and driver gates always run, so they are not among these.
@@ -154,8 +155,8 @@ Result<Exit> ChangeConsole::report(const change::Outcome& outcome, bool simulate
 }
 
 Options gate_options() {
-  return Options{
-             {"--active", "", "Afterwards run the runtime gate too, which sends traffic between the GPUs"}} +
+  return Options{{"--active", "",
+                  "Run the runtime gate too, which sends traffic; `apply` does so before and after"}} +
          active_options() + application_options() +
          Options{
              {"--profile", "FILE", "With --url: take the model and limits from its `application:` section"}};

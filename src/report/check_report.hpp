@@ -8,6 +8,7 @@ namespace gpuvet {
 std::string check_text(const Node& node, const Verdict& verdict, Style style);
 std::string check_json(const Node& node, const Verdict& verdict);
 std::string check_markdown(const Node& node, const Verdict& verdict);
+std::string markdown_text(std::string_view raw);
 
 // A finding and those that it explains.
 struct FindingGroup {

@@ -12,6 +12,7 @@ from selenium.webdriver.support.select import Select
 from harness import CORPUS, needs_corpus, run
 from hostile import MARKUP, hostile_machine
 from mig_support import BALANCED, partitioned
+from records import ONE_PAIR, TWO_SWITCHES
 
 QUIET = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
 
@@ -152,3 +153,14 @@ def test_a_large_server_fits_the_page(show):
     page = show(run("check", "--format", "html", "--from", CORPUS / "lspci/gpud-8xh100.txt"))
     assert len(find(page, "svg .gpu")) == 8 and find(page, ".box.lit")
     assert page.execute_script("return document.documentElement.scrollWidth <= innerWidth")
+
+
+def test_a_record_opens_with_its_conclusion_and_links_its_bundles(machine, show):
+    server = machine(**TWO_SWITCHES)
+    assert server.run(*ONE_PAIR, "--active", "--reason", MARKUP, "--owner", f"driver={MARKUP}").code == 0
+    page = show(server.run("history", 1, "--format", "html"))
+    assert texts(page, "#conclusion h3") == ["The change caused the difference: 2 pairs got better."]
+    assert MARKUP in texts(page, "#facts dd") and MARKUP in texts(page, "#gates td") and not find(page, "img")
+    assert {"affected", "control"} < set(texts(page, "#pairs td"))
+    bundles = {path.as_uri() for path in (server.root / "var/lib/gpuvet").glob("*.tar.gz")}
+    assert {link.get_attribute("href") for link in find(page, "#bundles a")} == bundles != set()

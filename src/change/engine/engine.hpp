@@ -8,8 +8,8 @@
 
 namespace gpuvet::change {
 
-// A gate that makes traffic or asks a service, and leaves its results in its arguments. It runs after a
-// change, and one that fails or cannot be decided rolls the change back.
+// A gate that makes traffic or asks a service, and leaves its results in its arguments. It runs before a
+// change, for the record, and after it, when one that fails or cannot be decided rolls the change back.
 using FurtherGate = std::function<Result<>(Node&, VerdictInputs&)>;
 
 // What the engine needs from whoever runs it.
@@ -22,6 +22,7 @@ struct Session {
 
   std::string command = "apply";
   std::string reason;
+  std::map<Gate, std::string> owners;
   std::vector<std::string> accepted;
   std::optional<Duration> confirm_within;
   bool dry_run = false;

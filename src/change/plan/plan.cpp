@@ -3,6 +3,7 @@
 #include "change/kinds/kinds.hpp"
 #include "change/kinds/mig/requests.hpp"
 #include "change/plan/draft.hpp"
+#include "change/plan/one_pair.hpp"
 #include "gates/catalogue.hpp"
 #include "gates/check.hpp"
 
@@ -81,18 +82,20 @@ Result<Desired> desired_fix(const Node& node, const std::string& finding_id, Pla
     return std::ranges::any_of(all_kinds(),
                                [&](const Kind& kind) { return std::ranges::count(kind.cures, id) != 0; });
   };
+  const auto pair = TRY(named_pair(node, options.between));
   const Finding* uncured = nullptr;
   for (const Finding& finding : verdict.findings()) {
     // As notes, these two say that the setting is harmless or needed.
     const bool is_meant = finding.severity == Severity::info && finding.cause != Finding::Cause::no_p2p &&
                           (finding.id == "acs-redirect" || finding.id == "iommu-translated");
-    if (finding.id != finding_id || is_meant) {
+    const auto part = narrowed_to(node, finding, pair);
+    if (finding.id != finding_id || is_meant || !part) {
       continue;
     }
     uncured = &finding;
     for (const Kind& kind : all_kinds()) {
       for (const Json& entry :
-           std::ranges::count(kind.cures, finding_id) != 0 ? kind.fix(node, finding) : Json()) {
+           std::ranges::count(kind.cures, finding_id) != 0 ? kind.fix(node, *part) : Json()) {
         state[std::string(kind.section)].push_back(entry);
       }
     }

@@ -12,6 +12,7 @@ struct PlanOptions {
   bool reset = false;   // --reset: a step may reset a GPU, where that makes a change live
   bool at_boot = false; // --at-boot: use boot parameters and drop-ins, and leave the running machine alone
   std::string label;    // -c: which config of a mig-parted file
+  std::string between;  // --between: the pair that a fix is narrowed to
 };
 
 // A desired state as it was given.

@@ -10,6 +10,7 @@
 #include "input/paste/lspci_reader.hpp"
 #include "input/paste/smi_fragments.hpp"
 #include "input/paste/smi_reader.hpp"
+#include "input/probe/attached_runs.hpp"
 
 namespace gpuvet {
 namespace {
@@ -66,6 +67,7 @@ std::vector<std::unique_ptr<TextReader>> text_readers(Paste& paste) {
   std::vector<std::unique_ptr<TextReader>> readers;
   readers.push_back(std::make_unique<RedfishText>());
   readers.push_back(std::make_unique<ResultsText>());
+  readers.push_back(probe::attached_runs_reader());
   readers.push_back(std::make_unique<RdmaText>(paste));
   readers.push_back(std::make_unique<NcclTopologyText>(paste));
   readers.push_back(std::make_unique<StampedLogText>(paste));

@@ -6,7 +6,6 @@
 #include <cctype>
 
 namespace gpuvet {
-namespace {
 
 // Every use follows other text on its line, so only inline markup has to be disarmed.
 std::string markdown_text(std::string_view raw) {
@@ -25,6 +24,8 @@ std::string markdown_text(std::string_view raw) {
   }
   return escaped;
 }
+
+namespace {
 
 // Nothing in the text can close a block that is made by indenting.
 std::string code_block(const std::vector<std::string_view>& lines) {
