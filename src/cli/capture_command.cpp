@@ -1,11 +1,13 @@
 #include "base/files.hpp"
 #include "base/json.hpp"
 #include "base/limits.hpp"
+#include "cli/active_gate.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/source.hpp"
 #include "gates/check.hpp"
 #include "gates/mig/drift.hpp"
+#include "input/load.hpp"
 
 #include <algorithm>
 
@@ -13,6 +15,8 @@ namespace gpuvet::cli {
 namespace {
 
 constexpr std::chrono::days k_review_period{180};
+constexpr std::uint64_t k_usual_margin = 20;
+constexpr std::uint64_t k_widest_margin = 90;
 
 Result<> read_capture_options(const Arguments& arguments, Profile& profile) {
   profile.name = arguments.text("--name", profile.name);
@@ -48,13 +52,60 @@ Result<> save_profile(const std::string& path, const std::string& text) {
   return write_file(path, text, 0644);
 }
 
+// A thorough reading also shows whether NCCL is installed.
+Result<Node> load_node_to_capture(const Arguments& arguments) {
+  if (arguments.has("--from")) {
+    return load_node(arguments);
+  }
+  auto options = TRY(collect_options(arguments));
+  options.thorough = true;
+  Node node = load_machine(TRY(Root::from_environment()), options).node;
+  TRY(add_named_gpus(node, options.extra_gpus));
+  return node;
+}
+
+void capture_abilities(const Node& node, double margin, Profile& profile) {
+  profile.gpudirect_rdma = observe(node).gpudirect_rdma == k_gpudirect_possible;
+  const auto& results = node.measurements.active;
+  if (results && !results->pasted) {
+    profile.floors = capture_floors(node, *results, margin);
+  }
+  const bool has_peers = profile.cuda_devices > 1;
+  const bool ran = std::ranges::count(profile.floors, active::Method::all_reduce, &RateFloor::method) != 0;
+  const bool was_tried =
+      results && std::ranges::count(results->stops, active::TestStage::nccl, &active::TestStop::stage) != 0;
+  profile.nccl = ran || (has_peers && !was_tried && !node.host.nccl_version.empty());
+  if (has_peers && !profile.nccl) {
+    tell("the profile does not require NCCL, because none was found on this node; `nccl: true` would");
+  }
+}
+
+// Floors for only a part of the node would let bad nodes pass.
+const Finding* obstacle_to_floors(const Verdict& verdict) {
+  const auto found = std::ranges::find_if(verdict.findings(), [](const Finding& finding) {
+    return finding.gate == Gate::runtime && finding.severity == Severity::unknown;
+  });
+  return found == verdict.findings().end() ? nullptr : &*found;
+}
+
 Result<Exit> run_capture(const Arguments& arguments) {
-  const Node node = TRY(load_node(arguments));
+  TRY(check_active_options(arguments));
+  const auto margin = TRY(arguments.number("--margin", k_usual_margin));
+  if (margin > k_widest_margin) {
+    return invalid("--margin: {} is not a percentage from 0 to {}", margin, k_widest_margin);
+  }
+  if (arguments.has("--margin") && !arguments.has("--active") && !arguments.has("--from")) {
+    return invalid("--margin sets the floors for bandwidth, which are measured only with --active");
+  }
+  Node node = TRY(load_node_to_capture(arguments));
   if (node.redacted && arguments.has("--pin")) {
     return invalid("--pin needs the real serial numbers, and this bundle is redacted");
   }
   Profile profile = capture_profile(node, arguments.has("--pin"));
   TRY(read_capture_options(arguments, profile));
+  if (arguments.has("--active")) {
+    TRY(run_active_gate(node, arguments));
+  }
   const Verdict verdict = check_node(node);
   if (verdict.status() == Status::fail) {
     tell(fmt::format("no profile was written, because this node fails `gpuvet check`: {}",
@@ -70,6 +121,13 @@ Result<Exit> run_capture(const Arguments& arguments) {
          "`sudo dmesg`");
     return Exit::undecided;
   }
+  if (const Finding* obstacle = obstacle_to_floors(verdict);
+      obstacle != nullptr && arguments.has("--active")) {
+    tell(fmt::format("no profile was written, because not everything could be measured. {} {}",
+                     obstacle->summary, obstacle->advice));
+    return Exit::undecided;
+  }
+  capture_abilities(node, static_cast<double>(margin) / 100, profile);
   if (verdict.status() == Status::unknown) {
     tell(fmt::format("the profile leaves out what was not readable. {}", verdict.findings().front().summary));
   }
@@ -77,6 +135,9 @@ Result<Exit> run_capture(const Arguments& arguments) {
   for (const Finding& finding : verdict.findings()) {
     if (finding.severity == Severity::warn) {
       warnings.insert(finding.id);
+      if (finding.gate == Gate::runtime && !profile.floors.empty()) {
+        tell(fmt::format("the floors may be too low. {}", finding.summary));
+      }
     }
   }
   const auto text = (node.simulated ? "# Captured from a SIMULATED machine.\n" : "") +
@@ -90,11 +151,14 @@ Result<Exit> run_capture(const Arguments& arguments) {
                        {"path", path == "-" ? Json() : Json(path)},
                        {"simulated", node.simulated},
                        {"devices", profile.devices->size()},
+                       {"floors", profile.floors.size()},
                        {"profile", text}})));
   } else {
-    TRY(print(path == "-" ? text
-                          : fmt::format("Wrote {}: {}.\n", printable(path),
-                                        count_of(profile.devices->size(), "device"))));
+    TRY(print(
+        path == "-"
+            ? text
+            : fmt::format("Wrote {}: {}{}.\n", printable(path), count_of(profile.devices->size(), "device"),
+                          profile.floors.empty() ? "" : " and " + count_of(profile.floors.size(), "floor"))));
   }
   return Exit::ok;
 }
@@ -102,14 +166,20 @@ Result<Exit> run_capture(const Arguments& arguments) {
 } // namespace
 
 Command capture_command() {
+  // Floors are for all GPUs, at the size that `check` uses.
+  Options tests = active_gate_options();
+  std::erase_if(tests,
+                [](const Option& option) { return option.name == "--only" || option.name == "--size"; });
   return {"profile capture", "Write the profile of a good node, to accept others against",
           Options{{"-o,--output", "FILE", "The YAML file to write (default: stdout)"},
                   {"--pin", "", "Tie it to this node's serial numbers, UUIDs and addresses"},
                   {"--name", "NAME", "What to call it (default: the machine's model)"},
                   {"--revision", "TEXT", "The hardware revision (default: the board's)"},
                   {"--owner", "[GATE=]NAME", "Who answers for a gate, or for all", true},
-                  {"--review-by", "DATE", "When it goes stale (default: in 180 days)"}} +
-              source_options(),
+                  {"--review-by", "DATE", "When it goes stale (default: in 180 days)"},
+                  {"--margin", "PERCENT",
+                   "With --active, how far below each measured rate its floor is (default 20)"}} +
+              tests + source_options(),
           run_capture};
 }
 

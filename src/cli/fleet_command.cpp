@@ -13,13 +13,14 @@ namespace gpuvet::cli {
 namespace {
 
 Result<Exit> run_fleet(const Arguments& arguments) {
+  const auto profile = TRY(profile_option(arguments));
   // Through its report, so that a node lands in the same group whichever way it came.
-  const auto judge = [](const std::string& path) -> Result<std::string> {
+  const auto judge = [&](const std::string& path) -> Result<std::string> {
     const Node node = TRY(load_files({path})).node;
-    return check_json(node, judge_node(node, std::nullopt));
+    return check_json(node, judge_node(node, profile));
   };
   const auto paths = arguments.all("PATH");
-  const auto analysis = fleet::analyse(fleet::read_fleet(paths, judge));
+  const auto analysis = fleet::analyse(fleet::read_fleet(paths, judge, profile));
   if (analysis.nodes == 0) {
     return analysis.unreadable.empty()
                ? invalid("{}: holds no file", join_some(paths))
@@ -43,6 +44,7 @@ std::vector<Command> fleet_commands() {
   return {{"fleet",
            "Group many nodes' reports or bundles, and show what sets the outliers apart",
            {{"PATH", "PATH", "A node's JSON report, bundle or bug report, or a folder of them", true, true},
+            {"--profile", "FILE", "Hold every node against a profile, with one line for each odd node"},
             {"--strict", "", "Exit with 1 on warnings too"},
             {"-v,--verbose", "", "Show every group and every node's name"},
             output_option()},

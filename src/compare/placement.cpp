@@ -37,6 +37,15 @@ bool is_tracked(pci::Role role) {
          role == pci::Role::nvswitch;
 }
 
+std::optional<pci::Role> tracked_role_named(std::string_view name) {
+  for (const auto role : {pci::Role::gpu, pci::Role::nic, pci::Role::nvme, pci::Role::nvswitch}) {
+    if (to_string(role) == name) {
+      return role;
+    }
+  }
+  return std::nullopt;
+}
+
 Placement placement_of(const Node& node, const pci::Function& function) {
   Placement placement{.role = function.role,
                       .id = function.id(),

@@ -19,6 +19,7 @@ Placement placement_of(const Node& node, const pci::Function& function);
 
 // GPUs, NICs, drives and NVSwitches.
 bool is_tracked(pci::Role role);
+std::optional<pci::Role> tracked_role_named(std::string_view name);
 
 // For each of `before`, the index of the same device in `after`. Bus numbers decide last, since adding or
 // removing one device renumbers others.

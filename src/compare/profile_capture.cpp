@@ -59,7 +59,7 @@ Traits traits_of(const Node& node, const pci::Function& function) {
   return traits;
 }
 
-Profile capture_profile(const Node& node, bool pinned) {
+Profile capture_host(const Node& node, bool pinned) {
   const Host& host = node.host;
   Profile profile{
       .name = pinned && !host.name.empty() ? host.name : host.model,
@@ -69,12 +69,24 @@ Profile capture_profile(const Node& node, bool pinned) {
                {"board", host.board},
                {"board_revision", host.board_revision},
                {"serial", pinned ? host.serial : ""}},
-      .versions = {{"bios", host.bios}, {"kernel", host.kernel}, {"driver", node.driver.module_version}},
-      .devices = std::vector<ProfileDevice>{},
-      .p2p = p2p_groups(node)};
+      .versions = {{"bios", host.bios}, {"kernel", host.kernel}, {"driver", node.driver.module_version}}};
   for (auto* values : {&profile.host, &profile.versions}) {
     std::erase_if(*values, [](const auto& entry) { return entry.second.empty(); });
   }
+  if (node.driver.lists_all && std::ranges::none_of(node.driver.gpus, [](const auto& entry) {
+        return entry.second.mig_enabled.value_or(false);
+      })) {
+    profile.cuda_devices = static_cast<int>(node.driver.gpus.size());
+  }
+  return profile;
+}
+
+Profile capture_profile(const Node& node, bool pinned) {
+  Profile profile = capture_host(node, pinned);
+  profile.min_versions = profile.versions;
+  profile.min_versions.erase("kernel"); // Distributions mend old kernels, so its number says little.
+  profile.p2p = p2p_groups(node);
+  profile.devices.emplace();
   for (const auto role : {pci::Role::gpu, pci::Role::nvswitch, pci::Role::nic, pci::Role::nvme}) {
     for (const pci::Function* function : node.tree.with_role(role)) {
       ProfileDevice& device = profile.devices->emplace_back(
@@ -82,19 +94,16 @@ Profile capture_profile(const Node& node, bool pinned) {
       if (!pinned) {
         device.placement.identity.clear();
       }
-      // Defaults, and what does not bear on peer traffic, would only make the file long.
+      // Defaults, and what does not bear on peer traffic, would only make the file long. A port that is not
+      // up on a good node is spare.
       std::erase_if(device.traits, [&](const auto& trait) {
         const auto& [key, value] = trait;
         const Property& row = *find_property(&Property::profile_key, key);
         return value == "none" || value == "[]" || (value == "0" && row.unit == Property::Unit::count) ||
+               (row.unit == Property::Unit::gigabits && !is_digit(value.front())) ||
                (row.scope == Property::Scope::peer && !is_peer(*function));
       });
     }
-  }
-  if (node.driver.lists_all && std::ranges::none_of(node.driver.gpus, [](const auto& entry) {
-        return entry.second.mig_enabled.value_or(false);
-      })) {
-    profile.cuda_devices = static_cast<int>(node.driver.gpus.size());
   }
   return profile;
 }

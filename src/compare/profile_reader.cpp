@@ -58,7 +58,8 @@ Result<std::string> one_of(const Yaml& value, const std::vector<std::string>& wo
 Result<std::string> read_trait(const Yaml& value, Property::Unit unit) {
   using enum Property::Unit;
   switch (unit) {
-  case text:
+  case text: return value.text();
+  case gigabits: return fmt::format("{:g} Gb/s", TRY(value.real()));
   case version: return to_lower(TRY(value.text()));
   case flag: return in_words(TRY(value.flag()), unit);
   case size: return format_size(TRY(value.size()));
@@ -75,22 +76,39 @@ Result<std::string> read_trait(const Yaml& value, Property::Unit unit) {
   }
 }
 
-Result<ProfileDevice> read_profile_device(const Yaml& entry) {
-  std::vector<std::string> keys{"role", "id",     "slot", "position",    "address",
-                                "uuid", "serial", "mac",  "pcie_serial", "bars"};
+// "bars" holds "bars.0" to "bars.5".
+Result<> read_trait_group(const Yaml& group, Traits& traits) {
+  const auto prefix = group.key() + '.';
+  std::vector<std::string> members;
   for (const Property& row : properties()) {
-    if (!row.profile_key.empty() && !row.profile_key.starts_with("bars.")) {
-      keys.emplace_back(row.profile_key);
+    if (row.profile_key.starts_with(prefix)) {
+      members.emplace_back(row.profile_key.substr(prefix.size()));
+    }
+  }
+  if (members.empty()) {
+    return {};
+  }
+  TRY(group.expect_keys(members));
+  for (const Yaml* member : TRY(group.entries())) {
+    const auto key = prefix + member->key();
+    traits[key] = TRY(read_trait(*member, find_property(&Property::profile_key, key)->unit));
+  }
+  return {};
+}
+
+Result<ProfileDevice> read_profile_device(const Yaml& entry) {
+  std::vector<std::string> keys{"role", "id",     "slot", "position",   "address",
+                                "uuid", "serial", "mac",  "pcie_serial"};
+  for (const Property& row : properties()) {
+    if (!row.profile_key.empty()) {
+      add_unless_listed(keys, std::string(before(row.profile_key, ".")));
     }
   }
   TRY(entry.expect_keys(keys));
   ProfileDevice device;
   Placement& placement = device.placement;
-  const auto role = TRY(one_of(*TRY(entry.at("role")), {"gpu", "nic", "nvme", "nvswitch"}));
-  placement.role = role == "gpu"    ? pci::Role::gpu
-                   : role == "nic"  ? pci::Role::nic
-                   : role == "nvme" ? pci::Role::nvme
-                                    : pci::Role::nvswitch;
+  placement.role =
+      *tracked_role_named(TRY(one_of(*TRY(entry.at("role")), {"gpu", "nic", "nvme", "nvswitch"})));
   placement.slot = TRY(optional_text(entry, "slot"));
   placement.position = to_lower(TRY(optional_text(entry, "position")));
   for (const Yaml* value : TRY(entry.entries())) {
@@ -104,30 +122,19 @@ Result<ProfileDevice> read_profile_device(const Yaml& entry) {
       placement.address = TRY(address_at(*value));
     } else if (key == "uuid" || key == "serial" || key == "mac" || key == "pcie_serial") {
       placement.identity[key] = TRY(value->text());
-    } else if (key == "bars") {
-      TRY(value->expect_keys({"0", "1", "2", "3", "4", "5"}));
-      for (const Yaml* bar : TRY(value->entries())) {
-        device.traits["bars." + bar->key()] = TRY(read_trait(*bar, Property::Unit::size));
-      }
     } else if (const Property* row = find_property(&Property::profile_key, key)) {
       device.traits[key] = TRY(read_trait(*value, row->unit));
+    } else {
+      TRY(read_trait_group(*value, device.traits));
     }
   }
   return device;
 }
 
 Result<std::vector<int>> read_p2p_group(const Yaml& entry, const Profile& profile) {
-  const auto gpus = std::ranges::count(profile.devices.value_or(std::vector<ProfileDevice>{}), pci::Role::gpu,
-                                       [](const ProfileDevice& device) { return device.placement.role; });
   std::vector<int> group;
   for (const Yaml* member : TRY(entry.items())) {
-    const auto name = to_lower(TRY(member->text()));
-    const auto index = parse_decimal(name.substr(name.starts_with("gpu") ? 3 : 0));
-    if (!index || std::cmp_greater_equal(*index, gpus)) {
-      return member->error(fmt::format("'{}' is not one of the {} under devices", name,
-                                       count_of(static_cast<std::size_t>(gpus), "GPU")));
-    }
-    group.push_back(static_cast<int>(*index));
+    group.push_back(TRY(read_gpu_number(TRY(member->text()), *member, profile)));
   }
   return group;
 }
@@ -187,21 +194,39 @@ Result<> read_profile_lists(const Yaml& file, const ProfileChecks& checks, Profi
   for (const Yaml* entry : TRY(items_of("waivers"))) {
     profile.waivers.push_back(TRY(read_waiver(*entry, checks)));
   }
+  if (const Yaml* section = file.find("floors")) {
+    profile.floors = TRY(read_floors(*section, profile));
+  }
   return {};
 }
 
 } // namespace
 
+Result<int> read_gpu_number(std::string_view name, const Yaml& place, const Profile& profile) {
+  const auto gpus = !profile.devices ? 0 : std::ranges::count_if(*profile.devices, [](const auto& device) {
+    return device.placement.role == pci::Role::gpu;
+  });
+  const auto lower = to_lower(name);
+  const auto index = parse_decimal(lower.substr(lower.starts_with("gpu") ? 3 : 0));
+  if (!index || std::cmp_greater_equal(*index, gpus)) {
+    return place.error(fmt::format("'{}' is not one of the {} under devices", lower,
+                                   count_of(static_cast<std::size_t>(gpus), "GPU")));
+  }
+  return static_cast<int>(*index);
+}
+
 Result<Profile> read_profile(const std::string& path, const ProfileChecks& checks) {
   const Yaml file = TRY(Yaml::load(path));
   TRY(file.expect_version(k_profile_version));
   TRY(file.expect_keys({"version", "name", "revision", "review_by", "pinned", "owners", "host", "versions",
-                        "devices", "cuda_devices", "p2p", "waivers", "severities", "mig", "application"}));
+                        "min_versions", "devices", "cuda_devices", "p2p", "gpudirect_rdma", "nccl", "floors",
+                        "waivers", "severities", "mig", "application"}));
   Profile profile{.name = TRY(optional_text(file, "name")),
                   .revision = TRY(optional_text(file, "revision")),
                   .host =
                       TRY(text_mapping(file.find("host"), {"model", "board", "board_revision", "serial"})),
-                  .versions = TRY(text_mapping(file.find("versions"), {"bios", "kernel", "driver"}))};
+                  .versions = TRY(text_mapping(file.find("versions"), {"bios", "kernel", "driver"})),
+                  .min_versions = TRY(text_mapping(file.find("min_versions"), {"bios", "kernel", "driver"}))};
   profile.name = profile.name.empty() ? base_name(path) : profile.name;
   const auto owners =
       TRY(text_mapping(file.find("owners"), {"platform", "driver", "runtime", "application"}));
@@ -213,8 +238,12 @@ Result<Profile> read_profile(const std::string& path, const ProfileChecks& check
   if (const Yaml* date = file.find("review_by")) {
     profile.review_by = TRY(date_at(*date));
   }
-  if (const Yaml* pinned = file.find("pinned")) {
-    profile.pinned = TRY(pinned->flag());
+  for (const auto& [key, flag] : {std::pair{"pinned", &profile.pinned},
+                                  {"gpudirect_rdma", &profile.gpudirect_rdma},
+                                  {"nccl", &profile.nccl}}) {
+    if (const Yaml* value = file.find(key)) {
+      *flag = TRY(value->flag());
+    }
   }
   if (const Yaml* count = file.find("cuda_devices")) {
     profile.cuda_devices = static_cast<int>(std::min<std::uint64_t>(TRY(count->number()), 1U << 20));

@@ -22,23 +22,23 @@ std::string device_yaml(const ProfileDevice& device) {
       place.push_back(fmt::format("{}: {}", key, yaml_string(value)));
     }
   }
-  std::vector<std::string> bars;
+  std::map<std::string_view, std::vector<std::string>> groups; // "bars.1" goes into "bars"
   std::vector<std::string> link;
   std::vector<std::string> rest;
   for (const auto& [key, value] : device.traits) {
     using enum Property::Unit;
     const Property& row = *find_property(&Property::profile_key, key);
-    const auto bare = row.unit == size ? replace_all(value, " ", "") : value;
-    if (const auto index = after(key, "bars.")) {
-      bars.push_back(fmt::format("{}: {}", *index, bare));
+    const auto bare = row.unit == size ? replace_all(value, " ", "") : replace_all(value, " Gb/s", "");
+    if (const auto index = after(key, ".")) {
+      groups[before(key, ".")].push_back(fmt::format("{}: {}", *index, bare));
     } else if (row.unit == text || row.unit == version || row.unit == iommu_mode) {
       rest.push_back(fmt::format("{}: {}", key, yaml_string(value)));
     } else {
       (row.gate == Gate::driver ? rest : link).push_back(fmt::format("{}: {}", key, bare));
     }
   }
-  if (!bars.empty()) {
-    link.push_back(fmt::format("bars: {{{}}}", join(bars, ", ")));
+  for (const auto& [key, members] : groups) {
+    link.push_back(fmt::format("{}: {{{}}}", key, join(members, ", ")));
   }
   std::vector<std::string> identity;
   identity.reserve(placement.identity.size());
@@ -53,7 +53,8 @@ std::string device_yaml(const ProfileDevice& device) {
 std::string devices_yaml(const std::vector<ProfileDevice>& devices) {
   std::string text = "\n# position is the root bus, then each device.function on the way down. width and "
                      "generation are the\n"
-                     "# path's narrowest; acs is each port's control word from the root down.\ndevices:\n";
+                     "# path's narrowest; acs is each port's control word from the root down. min_ports is "
+                     "in Gb/s.\ndevices:\n";
   std::string previous;
   for (const ProfileDevice& device : devices) {
     if (std::exchange(previous, device.placement.name) != device.placement.name && !previous.empty()) {
@@ -93,6 +94,9 @@ std::string profile_yaml(const Profile& profile, const std::string& mig_section,
     text += "\n# On other versions the profile is stale, which is a warning.\n" +
             mapping_yaml("versions", profile.versions);
   }
+  if (!profile.min_versions.empty()) {
+    text += "\n# A node with an older version fails.\n" + mapping_yaml("min_versions", profile.min_versions);
+  }
   if (profile.devices) {
     text += devices_yaml(*profile.devices);
   }
@@ -108,6 +112,9 @@ std::string profile_yaml(const Profile& profile, const std::string& mig_section,
     }
     text += fmt::format("  - [{}]\n", join(names, ", "));
   }
+  text += fmt::format("\ngpudirect_rdma: {}  # true: the NICs must be able to reach GPU memory\n"
+                      "nccl: {}  # true: `check --active` must be able to run NCCL\n{}",
+                      profile.gpudirect_rdma, profile.nccl, floors_yaml(profile.floors));
   text += (mig_section.empty() ? "" : "\n") + mig_section;
   return text + "\nversion: 1  # below all that is checked, so that a copy that was cut short is refused\n" +
          waivers_yaml(warnings, review);

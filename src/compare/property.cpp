@@ -94,6 +94,40 @@ MaybeValue size_of_aperture(const Node& /*node*/, const Function& gpu) {
   return member_of<&pci::Bar::size>(gpu.aperture());
 }
 
+// Unlike a GPU, a server's drive stays at the speed that it trained at.
+MaybeValue drive_link_speed(const Node& node, const Function& drive) {
+  const auto links =
+      drive.role == pci::Role::nvme ? pci::links_above(node.tree, drive) : std::vector<pci::Link>{};
+  const bool is_known = !links.empty() && links.front().device == drive.address && !drive.asleep;
+  return member_of<&pci::Link::generation>(is_known ? &links.front() : nullptr);
+}
+
+const RdmaNic* verbs_device_of(const Node& node, const Function& device) {
+  const auto nic = std::ranges::find(node.rdma.nics, device.address, &RdmaNic::address);
+  return nic == node.rdma.nics.end() ? nullptr : &*nic;
+}
+
+MaybeValue nic_firmware(const Node& node, const Function& device) {
+  return member_of<&RdmaNic::firmware>(verbs_device_of(node, device));
+}
+
+template <int Number>
+MaybeValue rdma_port_rate(const Node& node, const Function& device) {
+  const RdmaNic* nic = verbs_device_of(node, device);
+  if (nic == nullptr) {
+    return value_if(device.role == pci::Role::nic && node.rdma.listed, "absent");
+  }
+  const auto port = std::ranges::find(nic->ports, Number, &RdmaPort::number);
+  if (port == nic->ports.end()) {
+    return value_if(nic->lists_ports, "absent");
+  }
+  if (port->active()) {
+    return value_if(port->rate.has_value(), fmt::format("{:g} Gb/s", port->rate.value_or(0)));
+  }
+  return value_if(port->state != RdmaPort::State::unknown,
+                  port->state == RdmaPort::State::down ? "down" : "not active");
+}
+
 // The control words from the root port down, or nothing when one was not seen.
 MaybeValue acs_on_path(const Node& node, const Function& device) {
   std::vector<std::string> words;
@@ -126,7 +160,7 @@ std::span<const Property> properties() {
        "generation"},
       {"max_payload", count, device, of_device<&Function::max_payload>, "payload size", medium, "",
        Gate::platform, List::devices},
-      {"driver", text, peer, bound_driver, "driver", high, "driver", Gate::driver},
+      {"driver", text, device, bound_driver, "driver", high, "driver", Gate::driver},
       {"iommu", iommu_mode, peer, iommu_mode_of, "IOMMU mode", high, "iommu", Gate::platform, List::devices},
       {"numa_node", count, device, of_device<&Function::numa_node>, "NUMA node", medium, "", Gate::platform,
        List::devices},
@@ -135,6 +169,12 @@ std::span<const Property> properties() {
       {"vbios", version, peer, of_driver<&DriverGpu::vbios>, "VBIOS", medium, "vbios", Gate::driver,
        List::gpus, "VBIOS", Aspect::firmware},
       {"nvlinks", count, peer, of_driver<&DriverGpu::nvlinks>, "NVLinks", high, "nvlinks", Gate::driver},
+      {"memory", size, peer, of_device<&Function::memory>, "memory", medium, "min_memory", Gate::driver},
+      {"drive_model", text, device, of_device<&Function::drive_model>, "model", medium, "model"},
+      {"drive_generation", generation, device, drive_link_speed, "", {}, "min_generation"},
+      {"nic_firmware", version, peer, nic_firmware, "NIC firmware", medium, "min_firmware"},
+      {"ports.1", gigabits, peer, rdma_port_rate<1>, "RDMA port 1", medium, "min_ports.1"},
+      {"ports.2", gigabits, peer, rdma_port_rate<2>, "RDMA port 2", medium, "min_ports.2"},
       {"mig", flag, peer, of_driver<&DriverGpu::mig_enabled>, "MIG mode", medium, "", Gate::driver,
        List::gpus, "MIG", Aspect::setting},
       {"bars.0", size, peer, bar_size<0>, "BAR 0", high, "bars.0"},

@@ -138,6 +138,29 @@ void add_odd_hardware(const std::vector<FleetGroup>& groups, std::size_t trait,
 
 } // namespace
 
+std::vector<OddNode> Analysis::odd_nodes() const {
+  std::vector<OddNode> odd;
+  for (const FleetGroup& group : groups) {
+    for (const Member& member : group.members) {
+      if (group.fingerprint.status != Status::pass) {
+        odd.push_back({&member, group.fingerprint.status});
+      }
+    }
+  }
+  std::ranges::sort(odd, [](const OddNode& a, const OddNode& b) {
+    return std::tie(b.status, a.member->name) < std::tie(a.status, b.member->name);
+  });
+  return odd;
+}
+
+std::size_t Analysis::nodes_with_rates() const {
+  std::size_t total = 0;
+  for (const FleetGroup& group : groups) {
+    total += static_cast<std::size_t>(std::ranges::count_if(group.members, &Member::has_rates));
+  }
+  return total;
+}
+
 std::size_t Analysis::count(Status status) const {
   std::size_t total = 0;
   for (const FleetGroup& group : groups) {
@@ -164,7 +187,8 @@ std::vector<std::string> Analysis::names(const std::vector<std::size_t>& of_grou
 }
 
 Analysis analyse(Census census) {
-  Analysis result{.simulated = census.simulated, .unreadable = std::move(census.unreadable)};
+  Analysis result{
+      .simulated = census.simulated, .unreadable = std::move(census.unreadable), .profile = census.profile};
   std::ranges::sort(result.unreadable, {}, &Unreadable::path);
   result.repeated_hosts = rename_repeated_hosts(census);
   result.groups = groups_of(census);

@@ -9,6 +9,9 @@ namespace gpuvet::fleet {
 struct Member {
   std::string name; // the host's, or the path where that is unknown or not unique
   std::string path;
+  // Only under a profile:
+  std::vector<Alarm> alarms;
+  bool has_rates = false;
 };
 
 struct Unreadable {
@@ -21,6 +24,7 @@ struct Census {
   std::map<Fingerprint, std::vector<Member>> nodes;
   std::vector<Unreadable> unreadable;
   bool simulated = false;
+  std::optional<std::string> profile; // its name
 };
 
 struct FleetGroup {
@@ -57,6 +61,12 @@ struct HardwareOutlier {
   std::size_t usual_nodes = 0;
 };
 
+// A node that does not simply pass.
+struct OddNode {
+  const Member* member = nullptr;
+  Status status = Status::unknown;
+};
+
 struct Analysis {
   std::size_t nodes = 0;
   bool simulated = false;
@@ -65,7 +75,11 @@ struct Analysis {
   std::vector<HardwareOutlier> odd_hardware; // the rarest first
   std::vector<Unreadable> unreadable;
   std::vector<std::string> repeated_hosts;
+  std::optional<std::string> profile;
 
+  // The worst first, then by name.
+  std::vector<OddNode> odd_nodes() const;
+  std::size_t nodes_with_rates() const;
   std::size_t count(Status status) const;
   // A file that could not be read may hide anything, so it is at least unknown.
   Status status() const;

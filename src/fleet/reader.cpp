@@ -4,6 +4,7 @@
 #include "base/files.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
+#include "fleet/acceptance.hpp"
 #include "input/packed/sosreport.hpp"
 #include "input/packed/unpack.hpp"
 
@@ -64,11 +65,24 @@ Result<std::optional<std::string>> report_in(const std::string& path) {
   return TRY(clean_document(*text));
 }
 
-Result<Summary> read_node(const std::string& path, const Judge& judge) try {
+Result<Summary> read_node(const std::string& path, const Judge& judge,
+                          const std::optional<Profile>& profile) try {
   const auto report = TRY(report_in(path));
-  return summarise(report ? *report : TRY(judge(path)));
+  const Json document = TRY(parse_document(report ? *report : TRY(judge(path)), "report", 1));
+  Summary summary = TRY(summarise(document));
+  summary.path = path;
+  if (profile) {
+    TRY(hold_report(document, *profile, !report, summary));
+  }
+  return summary;
 } catch (const std::exception& error) {
   return failure(Error::Kind::failed, "{}", error.what());
+}
+
+void add_to_census(Summary node, Census& census) {
+  census.simulated = census.simulated || node.simulated;
+  census.nodes[std::move(node.fingerprint)].push_back(
+      {std::move(node.host), std::move(node.path), std::move(node.alarms), !node.rates.empty()});
 }
 
 int usable_cores() {
@@ -78,8 +92,10 @@ int usable_cores() {
 
 } // namespace
 
-Census read_fleet(const std::vector<std::string>& paths, const Judge& judge) {
+Census read_fleet(const std::vector<std::string>& paths, const Judge& judge,
+                  const std::optional<Profile>& profile) {
   Census census;
+  std::vector<Summary> held; // Their verdicts wait for the other nodes' rates.
   NodeFiles files;
   for (const auto& path : paths) {
     find_nodes(path, files, census);
@@ -89,11 +105,10 @@ Census read_fleet(const std::vector<std::string>& paths, const Judge& judge) {
   const auto work = [&] {
     for (std::size_t i = next++; i < files.paths.size(); i = next++) {
       const std::string& path = files.paths[i];
-      auto summary = read_node(path, judge);
+      auto summary = read_node(path, judge, profile);
       const std::scoped_lock lock(census_lock);
       if (summary) {
-        census.simulated = census.simulated || summary->simulated;
-        census.nodes[std::move(summary->fingerprint)].push_back({std::move(summary->host), path});
+        profile ? held.push_back(std::move(*summary)) : add_to_census(std::move(*summary), census);
       } else {
         const std::string_view message = summary.error().message;
         census.unreadable.push_back(
@@ -106,6 +121,13 @@ Census read_fleet(const std::vector<std::string>& paths, const Judge& judge) {
     std::vector<std::jthread> helpers(std::min(usable_cores(), k_most_threads) - 1);
     std::ranges::generate(helpers, [&] { return std::jthread(work); });
     work();
+  }
+  if (profile) {
+    census.profile = profile->name;
+    compare_rates(held, *profile);
+  }
+  for (Summary& node : held) {
+    add_to_census(std::move(node), census);
   }
   return census;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "compare/profile.hpp"
 #include "fleet/analysis.hpp"
 
 #include <functional>
@@ -10,7 +11,8 @@ namespace gpuvet::fleet {
 using Judge = std::function<Result<std::string>(const std::string& path)>;
 
 // Each file in or below `paths` is one node, and so is an unpacked bundle or sosreport. One that cannot be
-// read is listed, and the rest go on.
-Census read_fleet(const std::vector<std::string>& paths, const Judge& judge);
+// read is listed, and the rest go on. With a profile, `judge` must hold its node against that too.
+Census read_fleet(const std::vector<std::string>& paths, const Judge& judge,
+                  const std::optional<Profile>& profile);
 
 } // namespace gpuvet::fleet

@@ -126,9 +126,8 @@ const std::vector<Trait>& traits() {
   return all;
 }
 
-Result<Summary> summarise(std::string_view report) {
-  const Json document = TRY(parse_document(report, "report", 1));
-  return TRY(read_fields([&] { return summary_in(document); }));
+Result<Summary> summarise(const Json& report) {
+  return TRY(read_fields([&] { return summary_in(report); }));
 }
 
 } // namespace gpuvet::fleet

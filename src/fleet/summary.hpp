@@ -2,6 +2,7 @@
 
 #include "base/json.hpp"
 #include "compare/property.hpp"
+#include "compare/rates.hpp"
 #include "gates/finding.hpp"
 
 #include <functional>
@@ -38,13 +39,28 @@ struct Fingerprint {
   auto operator<=>(const Fingerprint&) const = default;
 };
 
+// What a node's line needs of a finding.
+struct Alarm {
+  std::string id;
+  Severity severity = Severity::warn;
+  std::vector<pci::Address> subjects;
+  std::string summary;
+  std::string expected;
+  std::string observed;
+};
+
 struct Summary {
   std::string host;
   bool simulated = false;
   Fingerprint fingerprint;
+  std::string path;
+  // The rest is filled only under a profile.
+  std::vector<Alarm> alarms; // the worst first
+  std::vector<MeasuredRate> rates;
+  std::map<pci::Address, std::string> gpu_names;
 };
 
-// From the text of `check --format json`.
-Result<Summary> summarise(std::string_view report);
+// From the document of `check --format json`.
+Result<Summary> summarise(const Json& report);
 
 } // namespace gpuvet::fleet

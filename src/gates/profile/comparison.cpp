@@ -1,43 +1,11 @@
 #include "gates/application/expectations.hpp"
 #include "gates/catalogue.hpp"
-#include "gates/profile/profile.hpp"
-#include "gates/rule.hpp"
+#include "gates/profile/mismatches.hpp"
 
 #include <algorithm>
-#include <set>
 
 namespace gpuvet {
 namespace {
-
-using pci::Function;
-
-pci::Functions tracked_devices(const Node& node) {
-  pci::Functions devices;
-  for (const auto& [address, function] : node.tree.functions) {
-    if (is_tracked(function.role)) {
-      devices.push_back(&function);
-    }
-  }
-  return devices;
-}
-
-// For each of the profile's devices, the node's, or null.
-pci::Functions match_profile(const Profile& profile, const Node& node) {
-  const auto devices = tracked_devices(node);
-  std::vector<Placement> wanted;
-  std::vector<Placement> present;
-  for (const ProfileDevice& device : profile.devices.value_or(std::vector<ProfileDevice>{})) {
-    wanted.push_back(device.placement);
-  }
-  for (const Function* device : devices) {
-    present.push_back(placement_of(node, *device));
-  }
-  pci::Functions matches;
-  for (const auto& index : match_devices(wanted, present)) {
-    matches.push_back(index ? devices[*index] : nullptr);
-  }
-  return matches;
-}
 
 std::optional<std::string> known(const std::string& text) {
   return text.empty() ? std::nullopt : std::optional(text);
@@ -50,36 +18,20 @@ std::optional<std::string> value_in(const std::map<std::string, std::string>& va
 
 class ProfileComparison {
 public:
-  ProfileComparison(const Node& node, const Profile& profile)
-      : m_node(node), m_profile(profile), m_now(capture_profile(node, true)) {}
+  ProfileComparison(const Observation& seen, const Profile& profile) : m_seen(seen), m_profile(profile) {}
 
   void run(Date date) {
-    for (const auto& [key, value] : m_profile.host) {
-      expect({.subject = "the host",
-              .property = key,
-              .expected = value,
-              .observed = key == "serial" && m_node.redacted ? std::nullopt : value_in(m_now.host, key)});
-    }
+    compare_host();
     if (m_profile.devices) {
       compare_devices();
+      compare_p2p();
     }
-    for (const auto& [from, to] : required_pairs(m_profile, m_node)) {
-      const DriverPair* pair = m_node.driver.pair_of(from->address, to->address);
-      const DriverPair said = pair != nullptr ? *pair : DriverPair{};
-      const auto& status = said.read != P2pStatus::ok ? said.read : said.write;
-      expect({Gate::driver, fmt::format("{} to {}", m_node.short_name(*from), m_node.short_name(*to)),
-              from->address, "p2p", "OK", status ? known(std::string(to_string(*status))) : std::nullopt});
+    for (Finding& finding : mismatch_findings(m_compared)) {
+      findings[finding.gate].push_back(std::move(finding));
     }
-    if (m_profile.cuda_devices && m_now.cuda_devices) {
-      expect({Gate::driver,
-              "the host",
-              {},
-              "cuda_devices",
-              std::to_string(*m_profile.cuda_devices),
-              std::to_string(*m_now.cuda_devices)});
+    if (auto stale = staleness_finding(m_profile, m_seen, date)) {
+      findings[Gate::platform].push_back(std::move(*stale));
     }
-    report_mismatches();
-    report_staleness(date);
   }
 
   std::vector<Expectation> expectations;
@@ -89,6 +41,67 @@ private:
   void expect(Expectation expectation) {
     m_compared.push_back(expectation);
     expectations.push_back(std::move(expectation));
+  }
+
+  void compare_host() {
+    const auto of_host = [](const std::string& key, const std::string& property, const std::string& expected,
+                            std::optional<std::string> observed) {
+      const bool is_drivers = key == "driver" || key == "cuda_devices" || key == "gpudirect_rdma";
+      return Expectation{is_drivers ? Gate::driver : Gate::platform,
+                         "the host",
+                         {},
+                         property,
+                         expected,
+                         std::move(observed)};
+    };
+    for (const auto& [key, value] : m_profile.host) {
+      expect(of_host(key, key, value,
+                     key == "serial" && m_seen.redacted ? std::nullopt : value_in(m_seen.host, key)));
+    }
+    for (const auto& [key, value] : m_profile.versions) {
+      expectations.push_back(of_host(key, key, value, value_in(m_seen.versions, key)));
+    }
+    for (const auto& [key, value] : m_profile.min_versions) {
+      expect(with_floor(of_host(key, "min_versions." + key, value, value_in(m_seen.versions, key)),
+                        Property::Unit::version));
+    }
+    if (m_profile.cuda_devices && m_seen.cuda_devices) {
+      expect(of_host("cuda_devices", "cuda_devices", std::to_string(*m_profile.cuda_devices),
+                     std::to_string(*m_seen.cuda_devices)));
+    }
+    if (m_profile.gpudirect_rdma) {
+      expect(of_host("gpudirect_rdma", "gpudirect_rdma", k_gpudirect_possible, m_seen.gpudirect_rdma));
+    }
+  }
+
+  void compare_p2p() {
+    const auto gpus = match_profile_gpus(m_profile, m_seen);
+    for (const auto& [first, second] : required_pairs(m_profile)) {
+      const ObservedDevice* from = gpus.at(static_cast<std::size_t>(first));
+      const ObservedDevice* to = gpus.at(static_cast<std::size_t>(second));
+      if (from != nullptr && to != nullptr) {
+        const auto status = m_seen.p2p.find({*from->placement.address, *to->placement.address});
+        expect({Gate::driver, fmt::format("{} to {}", from->name, to->name), from->placement.address, "p2p",
+                "OK", status != m_seen.p2p.end() ? known(status->second) : std::nullopt});
+      }
+    }
+  }
+
+  void compare_traits(const Traits& wanted, const ObservedDevice& device) {
+    const auto driver = value_in(device.traits, "driver");
+    const bool lacks_driver = driver && wanted.contains("driver") && driver != to_lower(wanted.at("driver"));
+    for (const auto& [key, value] : wanted) {
+      const Property& row = *find_property(&Property::profile_key, key);
+      Expectation entry{row.gate, device.name, device.placement.address,
+                        key,      value,       value_in(device.traits, key)};
+      if (row.is_floor()) {
+        entry = with_floor(std::move(entry), row.unit);
+      }
+      // Only its driver tells these, and that the driver is missing says enough.
+      const bool is_hidden = lacks_driver && (row.unit == Property::Unit::gigabits ||
+                                              (!entry.observed && (row.is_floor() || key == "model")));
+      is_hidden ? expectations.push_back(std::move(entry)) : expect(std::move(entry));
+    }
   }
 
   void add_device_finding(const char* id, Severity severity, const Placement& device, std::string summary,
@@ -103,7 +116,7 @@ private:
          .expected = expected,
          .observed = observed,
          .evidence = {fmt::format("profile {}, against {} on the bus", m_profile.name,
-                                  count_of(m_node.tree.functions.size(), "function"))},
+                                  count_of(m_seen.functions, "function"))},
          .advice = std::move(advice)});
   }
 
@@ -115,9 +128,9 @@ private:
     return parts.empty() ? "present" : join(parts, ", ");
   }
 
-  void compare_device(const ProfileDevice& wanted, const Function& function) {
+  void compare_device(const ProfileDevice& wanted, const ObservedDevice& device) {
     const Placement& before = wanted.placement;
-    const Placement now = placement_of(m_node, function);
+    const Placement& now = device.placement;
     const auto differs = [](const std::string& a, const std::string& b) {
       return !a.empty() && !b.empty() && a != b;
     };
@@ -133,32 +146,28 @@ private:
       expectations.push_back(
           {Gate::platform, describe(now), now.address, "place", place_of(before), place_of(before)});
     }
-    const auto subject = m_node.short_name(function);
+    const std::string& subject = device.name;
     if (before.id && before.id != now.id) {
       expect({Gate::platform, subject, now.address, "id", before.id->str(),
               now.id ? known(now.id->str()) : std::nullopt});
     }
     for (const auto& [kind, value] : before.identity) {
       expect({kind == "uuid" ? Gate::driver : Gate::platform, subject, now.address, kind, value,
-              m_node.redacted ? std::nullopt : value_in(now.identity, kind)});
+              m_seen.redacted ? std::nullopt : value_in(now.identity, kind)});
     }
-    if (!function.lost) {
-      const Traits traits = traits_of(m_node, function);
-      for (const auto& [key, value] : wanted.traits) {
-        expect({find_property(&Property::profile_key, key)->gate, subject, now.address, key, value,
-                value_in(traits, key)});
-      }
+    if (!device.lost) {
+      compare_traits(wanted.traits, device);
     }
   }
 
   void compare_devices() {
-    const auto matches = match_profile(m_profile, m_node);
+    const auto matches = match_profile(m_profile, m_seen);
     for (std::size_t i = 0; i < matches.size(); ++i) {
       const Placement& wanted = (*m_profile.devices)[i].placement;
       if (matches[i] != nullptr) {
         compare_device((*m_profile.devices)[i], *matches[i]);
       } else {
-        const bool whole = would_list(m_node, wanted);
+        const bool whole = m_seen.whole || (m_seen.reaches && m_seen.reaches(wanted));
         add_device_finding(
             "device-missing", whole ? Severity::fail : Severity::unknown, wanted,
             fmt::format("The {} {}.", describe(wanted),
@@ -168,97 +177,22 @@ private:
             "bifurcation can each cost a device. Otherwise reseat it.");
       }
     }
-    for (const Function* function : tracked_devices(m_node)) {
+    for (const ObservedDevice& present : m_seen.devices) {
+      const Placement& now = present.placement;
       // Deleting every drive, say, from the profile means that drives are not checked.
       const bool role_is_listed = std::ranges::any_of(
-          *m_profile.devices, [&](const auto& device) { return device.placement.role == function->role; });
-      if (role_is_listed && std::ranges::count(matches, function) == 0) {
-        const Placement now = placement_of(m_node, *function);
+          *m_profile.devices, [&](const auto& device) { return device.placement.role == now.role; });
+      if (role_is_listed && std::ranges::count(matches, &present) == 0) {
         add_device_finding("device-unexpected",
-                           function->role == pci::Role::gpu || m_profile.pinned ? Severity::fail
-                                                                                : Severity::warn,
+                           now.role == pci::Role::gpu || m_profile.pinned ? Severity::fail : Severity::warn,
                            now, fmt::format("The {} is not in the profile.", describe(now)), "no such device",
                            place_of(now), "Remove it, or add it to the profile.");
       }
     }
   }
 
-  // One finding for each property and pair of values, however many devices share it.
-  void report_mismatches() {
-    std::map<std::tuple<Gate, std::string, std::string, std::optional<std::string>>,
-             std::vector<const Expectation*>>
-        groups;
-    for (const Expectation& entry : m_compared) {
-      if (!entry.observed) {
-        groups[{entry.gate, "", "", std::nullopt}].push_back(&entry);
-      } else if (!entry.met()) {
-        groups[{entry.gate, entry.property, entry.expected, entry.observed}].push_back(&entry);
-      }
-    }
-    for (const auto& [key, entries] : groups) {
-      const auto& [gate, property, expected, observed] = key;
-      std::set<pci::Address> subjects;
-      std::set<std::string> properties;
-      std::vector<std::string> names;
-      Finding finding{.id = observed ? "profile-mismatch" : "evidence-missing",
-                      .severity = observed ? Severity::fail : Severity::unknown};
-      for (const Expectation* entry : entries) {
-        if (entry->address) {
-          subjects.insert(*entry->address);
-        }
-        names.push_back(entry->subject);
-        properties.insert(entry->property);
-        finding.evidence.push_back(fmt::format("{}: {} should be {}, and is {}", entry->subject,
-                                               entry->property, entry->expected,
-                                               observed.value_or("not seen")));
-      }
-      finding.subjects = {subjects.begin(), subjects.end()};
-      finding.summary = observed ? fmt::format("{} of {} is {}, and the profile wants {}.", property,
-                                               join_some(names), *observed, expected)
-                                 : fmt::format("Could not see what the profile asks about: {}.",
-                                               join_some({properties.begin(), properties.end()}, 6));
-      finding.expected = observed ? expected : "evidence for every expectation";
-      finding.observed = observed.value_or(fmt::format("{} not seen", entries.size()));
-      finding.advice = observed ? "`gpuvet diff` against a good node's bundle shows what else differs. If "
-                                  "the change is meant, edit the profile."
-                                : "Run gpuvet as root on the machine, with its driver working.";
-      findings[gate].push_back(std::move(finding));
-    }
-  }
-
-  void report_staleness(Date date) {
-    std::vector<std::string> expected;
-    std::vector<std::string> observed;
-    std::vector<std::string> reasons;
-    if (m_profile.review_by && *m_profile.review_by < date) {
-      expected.push_back("a review by " + format_date(*m_profile.review_by));
-      observed.push_back("today is " + format_date(date));
-      reasons.push_back("its review was due on " + format_date(*m_profile.review_by));
-    }
-    for (const auto& [key, value] : m_profile.versions) {
-      const auto now = value_in(m_now.versions, key);
-      expectations.push_back(
-          {key == "driver" ? Gate::driver : Gate::platform, "the host", {}, key, value, now});
-      if (now && now != value) {
-        expected.push_back(fmt::format("{} {}", key, value));
-        observed.push_back(fmt::format("{} {}", key, *now));
-        reasons.push_back(fmt::format("it was made on {} {}", key, value));
-      }
-    }
-    if (!reasons.empty()) {
-      findings[Gate::platform].push_back(
-          {.id = "profile-stale",
-           .summary = fmt::format("The profile is stale: {}.", join_some(reasons)),
-           .expected = join(expected, ", "),
-           .observed = join(observed, ", "),
-           .evidence = reasons,
-           .advice = "Verify one node on these versions, and capture the profile again."});
-    }
-  }
-
-  const Node& m_node;
+  const Observation& m_seen;
   const Profile& m_profile;
-  Profile m_now;
   std::vector<Expectation> m_compared; // those that have no finding of their own kind
 };
 
@@ -272,36 +206,11 @@ Result<Profile> load_profile(const std::string& path) {
   return read_profile(path, {find_topic, check_application});
 }
 
-std::vector<std::pair<const Function*, const Function*>> required_pairs(const Profile& profile,
-                                                                        const Node& node) {
-  const auto matches = match_profile(profile, node);
-  pci::Functions gpus;
-  for (std::size_t i = 0; i < matches.size(); ++i) {
-    if ((*profile.devices)[i].placement.role == pci::Role::gpu) {
-      gpus.push_back(matches[i] != nullptr && !matches[i]->lost ? matches[i] : nullptr);
-    }
-  }
-  std::set<std::pair<int, int>> seen;
-  std::vector<std::pair<const Function*, const Function*>> pairs;
-  for (const auto& group : profile.p2p) {
-    for (const int from : group) {
-      for (const int to : group) {
-        if (from != to && gpus.at(from) != nullptr && gpus.at(to) != nullptr &&
-            seen.emplace(from, to).second) {
-          pairs.emplace_back(gpus[from], gpus[to]);
-        }
-      }
-    }
-  }
-  return pairs;
-}
-
-void hold_against_profile(const Node& node, const Profile& profile, Date date, Verdict& verdict) {
-  ProfileComparison comparison(node, profile);
+void hold_against_profile(const Observation& seen, const Profile& profile, Date date, Verdict& verdict) {
+  ProfileComparison comparison(seen, profile);
   comparison.run(date);
-  ProfileOutcome outcome{
-      profile.name, profile.revision,   profile.owners,   std::move(comparison.expectations),
-      {},           profile.severities, node.host.boot_id};
+  ProfileOutcome outcome{profile.name, profile.revision,   profile.owners, std::move(comparison.expectations),
+                         {},           profile.severities, seen.boot};
   for (const Waiver& waiver : profile.waivers) {
     if (waiver.expires >= date) {
       outcome.waivers.push_back(waiver);

@@ -20,17 +20,45 @@ constexpr Topic k_profile_topics[] = {
      "profile does not list at all is not checked.",
      "Remove the device, or add it to the profile."},
     {"profile-mismatch", "The node differs from its profile",
-     "A BAR size, a link, ACS, the IOMMU mode, a driver, a VBIOS, a count or a required P2P pair is not as "
-     "in the profile.",
-     "Only what the profile states is compared. Link speed means the top speed of the path, so an idle link "
-     "is no difference.",
+     "A BAR size, a link, ACS, the IOMMU mode, a driver, a VBIOS, a drive's model, a count, GPUDirect RDMA "
+     "or a required P2P pair is not as in the profile; or a GPU's memory, a drive's link or an RDMA port is "
+     "below its minimum.",
+     "Only what the profile states is compared. A GPU's link speed means the top speed of its path, so an "
+     "idle link is no difference. Memory may be 2% short, since drivers keep back different amounts.",
      "`gpuvet diff` against a good node's bundle shows what else differs. If the change is meant, edit the "
      "profile."},
+    {"version-old", "A version is older than the profile allows",
+     "The BIOS, the GPU driver or the kernel is older than `min_versions` says, or a NIC's firmware is older "
+     "than its `min_firmware`.",
+     "Numbers are compared as numbers, and a BIOS's date decides where its version does not. A newer version "
+     "passes.",
+     "Update the node."},
+    {"version-unordered", "Two versions cannot be ordered",
+     "The node's version and the profile's minimum follow different schemes, or the one with the higher "
+     "number has the earlier date.",
+     "gpuvet does not guess, so the gate is undecided.",
+     "Look both up in the maker's release notes. Then update the node, or write its version into the "
+     "profile."},
+    {"nccl-required", "NCCL did not run, and the profile requires it",
+     "The profile has `nccl: true`, and the GPU tests hold no checked all-reduce.",
+     "It fails when the GPUs were ready and NCCL could not be used. It is undecided when the test was not "
+     "tried.",
+     "Install NCCL, or put the folder of libnccl.so.2 on LD_LIBRARY_PATH."},
+    {"rate-below-floor", "A rate is below the profile's floor",
+     "A copy between the host and a GPU, a copy between two GPUs, or NCCL's all-reduce is slower than "
+     "`floors` allows.",
+     "The best sample counts, since other traffic can only slow one. A floor whose rate was not measured, or "
+     "only with too little data, leaves the gate undecided.",
+     "`gpuvet p2p` shows every rate beside its route and ceiling."},
+    {"rate-below-fleet", "A node is slower than most of its kind",
+     "`fleet --profile` found a rate below 80% of the median of the nodes with the same model and GPUs.",
+     "It is a warning, and needs three such nodes with measured rates.",
+     "Run `gpuvet p2p` on the node, and `gpuvet diff` against a good node's bundle."},
     {"profile-stale", "The profile needs a review",
      "It is past its review date, or was made on another firmware, kernel or driver, where a good node may "
      "look different.",
      "It is a warning, and the other expectations still apply.",
-     "Verify one node on the new versions, and capture the profile again."},
+     "Update a node that is older. For newer versions, verify one node and capture the profile again."},
     {"waiver-expired", "A waiver has expired", "The finding that it covered counts again.",
      "A waiver holds through its `expires` date, in UTC.",
      "Fix the cause and remove the waiver, or renew it."},

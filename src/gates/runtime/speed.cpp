@@ -1,5 +1,6 @@
 // Is P2P as fast as its route allows? Each slow pair gets one finding, the most telling that fits.
 
+#include "compare/rates.hpp"
 #include "gates/runtime/rules.hpp"
 
 #include <algorithm>
@@ -64,10 +65,13 @@ std::optional<double> behind_one_socket(const Results& results, const PairResult
   return is_the_crossing && rate < k_clearly_slower * *local ? local : std::nullopt;
 }
 
-// A guest's links are virtual, and so is their ceiling.
+// A guest's PCIe links are virtual, and so is their ceiling.
 std::optional<double> behind_ceiling(const Results& results, const PairResult& pair, double rate) {
   const auto& ceiling = pair.route.ceiling;
-  return ceiling && !results.guest && rate < k_crawling * *ceiling ? ceiling : std::nullopt;
+  const auto copy = pair.transfers.find(Method::copy);
+  const bool is_telling = (pair.route.over_nvlink || !results.guest) &&
+                          (copy == pair.transfers.end() || !is_too_short(copy->second.bytes, rate));
+  return ceiling && is_telling && rate < k_crawling * *ceiling ? ceiling : std::nullopt;
 }
 
 struct SpeedTest {
@@ -98,6 +102,7 @@ Finding slow_finding(const Results& results, const SpeedTest& test, const Cause&
                   .advice = cause.advice,
                   .brief = test.brief,
                   .follows = cause.follows};
+  finding.follows.emplace_back("gpu-slow");
   double worst = 1;
   for (const PairResult* pair : pairs) {
     const double rate = *direct_rate(*pair);

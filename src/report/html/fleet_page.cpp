@@ -35,6 +35,18 @@ std::string fleet_html(const fleet::Analysis& analysis) {
     add_tile(tiles, "not read", {std::to_string(analysis.unreadable.size()), Ink::magenta}, "");
   }
   page.main().add("p", "faint", repeated_hosts_sentence(analysis));
+  if (analysis.profile) {
+    const Element section = page.section("odd", "Odd nodes");
+    section.add("p", profile_sentence(analysis));
+    std::vector<Row> rows{{"Status", "Node", "What is odd"}};
+    for (const auto& [node, status] : analysis.odd_nodes()) {
+      rows.push_back(
+          {{to_string(status), ink_of(status)}, node->name, odd_node_sentence(*node, node->alarms.size())});
+    }
+    if (rows.size() > 1) {
+      add_table(section, rows, Heading::first_row);
+    }
+  }
   if (!analysis.outliers.empty()) {
     const Element section = page.section("findings", "Findings");
     for (const fleet::Outlier& outlier : analysis.outliers) {

@@ -9,6 +9,7 @@ namespace {
 
 constexpr std::size_t k_fleet_indent = 9;
 constexpr std::size_t k_most_rows = 10;
+constexpr std::size_t k_most_alarms = 3;
 
 std::string clue_sentence(const fleet::Clue& clue, std::size_t nodes, std::size_t other_nodes) {
   return fmt::format("{} {} {}, {}.", nodes == 1 ? "It has" : "All have",
@@ -62,7 +63,69 @@ void put_names(Page& page, const std::vector<std::string>& names) {
                  Ink::dim);
 }
 
+// Lines are not wrapped, so that grep finds all of a node's.
+void put_odd_nodes(Page& page, const fleet::Analysis& analysis) {
+  page.paragraph(profile_sentence(analysis));
+  std::vector<Row> rows;
+  for (const auto& [node, status] : analysis.odd_nodes()) {
+    rows.push_back({{to_string(status), ink_of(status)},
+                    node->name,
+                    odd_node_sentence(*node, page.style().verbose ? node->alarms.size() : k_most_alarms)});
+  }
+  if (!rows.empty()) {
+    page.title("Odd nodes");
+    page.table(rows);
+  }
+}
+
+void put_fleet_groups(Page& page, const fleet::Analysis& analysis) {
+  put_some(page, "Findings", analysis.outliers, [&](const fleet::Outlier& outlier, std::size_t) {
+    page.paragraph(outlier_sentence(analysis, outlier),
+                   {to_string(outlier.severity), ink_of(outlier.severity)}, k_fleet_indent);
+    put_names(page, analysis.names(outlier.groups));
+  });
+  put_some(page, "Odd hardware", analysis.odd_hardware,
+           [&](const fleet::HardwareOutlier& outlier, std::size_t) {
+             page.paragraph(hardware_sentence(outlier), {"info", Ink::dim}, k_fleet_indent);
+             put_names(page, analysis.names(outlier.groups));
+           });
+  put_some(page, "Groups", analysis.groups, [&](const fleet::FleetGroup& group, std::size_t number) {
+    const Status status = group.fingerprint.status;
+    page.paragraph(fmt::format("Group {}, {}. {}", number, count_of(group.members.size(), "node"),
+                               group_sentence(analysis, group)),
+                   {to_string(status), ink_of(status)}, k_fleet_indent);
+    put_names(page, member_names(group));
+  });
+}
+
 } // namespace
+
+std::string profile_sentence(const fleet::Analysis& analysis) {
+  return fmt::format("Held against the profile {}, with measured rates for {} of {}.",
+                     analysis.profile.value_or(""), analysis.nodes_with_rates(),
+                     count_of(analysis.nodes, "node"));
+}
+
+std::string odd_node_sentence(const fleet::Member& node, std::size_t most) {
+  constexpr std::size_t longest = 400;
+  // The summaries of these give the value themselves.
+  constexpr std::array with_values{"profile-mismatch", "version-old", "device-missing",
+                                   "nccl-required",    "gpu-slow",    "rate-below-floor",
+                                   "rate-below-fleet", "rdma-rate",   "rdma-errors"};
+  std::vector<std::string> parts;
+  for (const fleet::Alarm& alarm : node.alarms) {
+    if (parts.size() == most) {
+      parts.push_back(fmt::format("And {} more.", node.alarms.size() - most));
+      break;
+    }
+    const bool lacks_value =
+        alarm.severity != Severity::unknown && std::ranges::count(with_values, alarm.id) == 0;
+    parts.push_back(shorten(fmt::format("{}: {}{}", alarm.id, alarm.summary,
+                                        lacks_value ? fmt::format(" Observed: {}.", alarm.observed) : ""),
+                            longest));
+  }
+  return parts.empty() ? "Not every check was seen." : join(parts, " ");
+}
 
 std::string fleet_title(const fleet::Analysis& analysis) {
   return fmt::format("{} in {}", count_of(analysis.nodes, "node"), count_of(analysis.groups.size(), "group"));
@@ -132,23 +195,12 @@ std::string fleet_text(const fleet::Analysis& analysis, Style style) {
   if (!analysis.repeated_hosts.empty()) {
     page.paragraph(repeated_hosts_sentence(analysis), {}, 0, Ink::dim);
   }
-  put_some(page, "Findings", analysis.outliers, [&](const fleet::Outlier& outlier, std::size_t) {
-    page.paragraph(outlier_sentence(analysis, outlier),
-                   {to_string(outlier.severity), ink_of(outlier.severity)}, k_fleet_indent);
-    put_names(page, analysis.names(outlier.groups));
-  });
-  put_some(page, "Odd hardware", analysis.odd_hardware,
-           [&](const fleet::HardwareOutlier& outlier, std::size_t) {
-             page.paragraph(hardware_sentence(outlier), {"info", Ink::dim}, k_fleet_indent);
-             put_names(page, analysis.names(outlier.groups));
-           });
-  put_some(page, "Groups", analysis.groups, [&](const fleet::FleetGroup& group, std::size_t number) {
-    const Status status = group.fingerprint.status;
-    page.paragraph(fmt::format("Group {}, {}. {}", number, count_of(group.members.size(), "node"),
-                               group_sentence(analysis, group)),
-                   {to_string(status), ink_of(status)}, k_fleet_indent);
-    put_names(page, member_names(group));
-  });
+  if (analysis.profile) {
+    put_odd_nodes(page, analysis);
+  }
+  if (!analysis.profile || style.verbose) {
+    put_fleet_groups(page, analysis);
+  }
   put_some(page, "Not read", analysis.unreadable, [&](const fleet::Unreadable& file, std::size_t) {
     page.paragraph(fmt::format("{}: {}", file.path, file.reason), {"unknown", Ink::magenta}, k_fleet_indent);
   });

@@ -29,7 +29,7 @@ def test_one_profile_serves_a_model_and_a_pinned_one_a_node(machine, capture, sc
     profile = capture(good, "--owner", "ops", "--owner", "driver=gpu-team", "--revision", "B")
     parsed = yaml.safe_load(profile.read_text())
     assert (parsed["cuda_devices"], parsed["p2p"]) == (8, [[f"gpu{n}" for n in range(8)]])
-    assert len(profile.read_text().splitlines()) < 120
+    assert len(profile.read_text().splitlines()) < 135
     outcome = sibling.check("--profile", profile)
     assert (outcome.code, outcome.alarms()) == (0, {})
     assert (outcome.json["profile"]["owners"]["driver"], outcome.json["profile"]["revision"]) == (

@@ -111,7 +111,8 @@ TEST(NodeProfile, CaptureLeavesOutDefaultsAndSurvivesAFile) {
   ASSERT_TRUE(loaded) << loaded.error().message;
   const Traits gpu{{"acs", "[0x0000]"},   {"bars.1", "64 GiB"}, {"driver", "nvidia"},  {"generation", "4"},
                    {"iommu", "identity"}, {"nvlinks", "4"},     {"vbios", "96.00.aa"}, {"width", "16"}};
-  EXPECT_THAT(*loaded->devices, ElementsAre(FieldsAre(testing::_, gpu), FieldsAre(testing::_, IsEmpty())));
+  EXPECT_THAT(*loaded->devices,
+              ElementsAre(FieldsAre(testing::_, gpu), FieldsAre(testing::_, Traits{{"driver", "nvme"}})));
 }
 
 TEST(NodeProfile, AMismatchFailsTheGateOfItsProperty) {
@@ -119,7 +120,7 @@ TEST(NodeProfile, AMismatchFailsTheGateOfItsProperty) {
   const Profile profile = capture_profile(node, false);
   node.driver.gpus[0].nvlinks = 3;
   Verdict verdict;
-  hold_against_profile(node, profile, today(), verdict);
+  hold_against_profile(observe(node), profile, today(), verdict);
   EXPECT_THAT(verdict.findings(),
               ElementsAre(AllOf(Field(&Finding::id, "profile-mismatch"), Field(&Finding::gate, Gate::driver),
                                 Field(&Finding::expected, "4"), Field(&Finding::observed, "3"))));
