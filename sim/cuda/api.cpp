@@ -1,5 +1,6 @@
 // The entry points of libcuda.so.1, with the errors that cuda.h documents.
 
+#include "cuda/noise.hpp"
 #include "cuda/state.hpp"
 
 #include <algorithm>
@@ -263,7 +264,8 @@ GPUSIM_EXPORT Status cuEventRecord(Event event, Stream stream) {
 
 GPUSIM_EXPORT Status cuEventElapsedTime(float* out, Event start, Event end) {
   return with_context(__func__, [&] {
-    return start->time && end->time ? give(out, (*end->time - *start->time) * 1e3) : Status::not_ready;
+    const double scale = 1e3 * timing_noise(start->context->gpu);
+    return start->time && end->time ? give(out, (*end->time - *start->time) * scale) : Status::not_ready;
   });
 }
 

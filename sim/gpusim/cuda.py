@@ -64,3 +64,7 @@ def write(machine: Machine, out: Writer, build: Path) -> None:
     for name, wanted in (("libcuda.so.1", settings["library"]), ("libnccl.so.2", settings["nccl"])):
         if wanted:
             out.link_outside(f"/usr/lib/{name}", build.resolve() / "sim" / name)
+    if code := settings["nccl"]:  # As installed by a package, the link names the whole version.
+        whole = f"/usr/lib/libnccl.so.{code // 10000}.{code // 100 % 100}.{code % 100}"
+        out.link_outside(whole, build.resolve() / "sim/libnccl.so.2")
+        out.link(out.clear("/usr/lib/libnccl.so.2"), whole)

@@ -176,6 +176,7 @@ private:
     } else if (function.role == Role::nvme) {
       for (const auto& name : m_recorder.list(paths::device(function.address, "nvme"))) {
         file(function, "nvme/" + name + "/serial");
+        file(function, "nvme/" + name + "/model");
       }
     } else if (function.vendor == pci::k_vendor_amd_gpu) {
       file(function, "mem_info_vram_total");

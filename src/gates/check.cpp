@@ -95,6 +95,7 @@ constexpr Check k_checks[] = {
     {"loaded-links", Gate::runtime, covers::watched_tests, runtime::check_loaded_links},
     {"throttling", Gate::runtime, covers::watched_tests, runtime::check_throttling},
     {"host-speed", Gate::runtime, covers::host_tests, runtime::check_host_speed},
+    {"p2p-speed", Gate::runtime, covers::pair_tests, runtime::check_slow_gpus},
     {"p2p-speed", Gate::runtime, covers::pair_tests, runtime::check_p2p_speed},
     {"p2p-coverage", Gate::runtime, covers::pair_tests, runtime::check_p2p_coverage},
     {"nccl", Gate::runtime, covers::nccl_tests, runtime::check_nccl},
@@ -203,7 +204,7 @@ Verdict check_node(const Node& node, const VerdictInputs& inputs) {
                          [](const Waiver& waiver) { return waiver.expires >= today(); });
     verdict.set_profile(std::move(outcome));
   } else if (profile) {
-    hold_against_profile(node, *profile, today(), verdict);
+    hold_against_profile(observe(node), *profile, today(), verdict);
   }
   if (!inputs.tests_only) {
     add_gate(Gate::platform);
@@ -214,7 +215,7 @@ Verdict check_node(const Node& node, const VerdictInputs& inputs) {
     add_gate(Gate::runtime);
   }
   if (profile && results) {
-    verdict.add(Gate::runtime, "profile", runtime::hold_against(*profile, node, *results));
+    hold_tests_against_profile(observe(node), *results, *profile, !inputs.tests_only, verdict);
   }
   if (inputs.tests_only) {
     add_gate(Gate::runtime);

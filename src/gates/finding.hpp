@@ -32,8 +32,9 @@ struct Expectation {
   std::string property;
   std::string expected;
   std::optional<std::string> observed;
+  std::optional<std::partial_ordering> order; // of what was observed, where a least value is expected
 
-  bool met() const { return observed && to_lower(*observed) == to_lower(expected); }
+  bool met() const { return observed && (order ? *order >= 0 : to_lower(*observed) == to_lower(expected)); }
 };
 
 struct ProfileOutcome {

@@ -100,6 +100,7 @@ private:
     }
     for (const auto& name : m_evidence.list(path("nvme"))) {
       m_function.unit_serial = m_evidence.text(path("nvme/" + name + "/serial"));
+      m_function.drive_model = m_evidence.text(path("nvme/" + name + "/model"));
     }
     m_function.rdma = !m_evidence.list(path("infiniband")).empty();
   }

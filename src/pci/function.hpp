@@ -144,6 +144,7 @@ struct Function {
   std::string slot;
   std::string serial;      // from config space
   std::string unit_serial; // from the driver of a GPU or a drive
+  std::string drive_model; // an NVMe drive's own name
   std::string uuid;        // a GPU's
   std::string mac;         // a NIC's first
   std::optional<int> numa_node;

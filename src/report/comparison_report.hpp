@@ -18,6 +18,9 @@ std::string hardware_sentence(const fleet::HardwareOutlier& outlier);
 // All that is known of the first group, and of any other what sets it apart from its reference.
 std::string group_sentence(const fleet::Analysis& analysis, const fleet::FleetGroup& group);
 std::vector<std::string> member_names(const fleet::FleetGroup& group);
+// Under a profile: how many nodes differ from it, and what is odd about one, with at most `most` findings.
+std::string profile_sentence(const fleet::Analysis& analysis);
+std::string odd_node_sentence(const fleet::Member& node, std::size_t most);
 std::string repeated_hosts_sentence(const fleet::Analysis& analysis);
 
 struct DiffReport {

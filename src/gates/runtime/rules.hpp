@@ -15,8 +15,6 @@ using Pairs = std::vector<const PairResult*>;
 
 // The gate's findings, worst first. They rest on the results alone, wherever those come from.
 Findings judge(const Results& results);
-// Holds results against a profile's count of CUDA devices, and the pairs that it says must have P2P.
-Findings hold_against(const Profile& profile, const Node& node, const Results& results);
 
 void check_stops(const Results& results, Findings& findings);
 void check_devices(const Results& results, Findings& findings);
@@ -26,6 +24,7 @@ void check_load_errors(const Results& results, Findings& findings);
 void check_loaded_links(const Results& results, Findings& findings);
 void check_throttling(const Results& results, Findings& findings);
 void check_host_speed(const Results& results, Findings& findings);
+void check_slow_gpus(const Results& results, Findings& findings);
 void check_p2p_speed(const Results& results, Findings& findings);
 void check_p2p_coverage(const Results& results, Findings& findings);
 void check_nccl(const Results& results, Findings& findings);

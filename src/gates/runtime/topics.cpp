@@ -115,9 +115,14 @@ constexpr Topic k_runtime_topics[] = {
      "The link between processors carries less peer traffic than PCIe does.",
      "It is a note, below 80% of the median within a socket.", "Keep each job's GPUs on one socket."},
     {"p2p-below-ceiling", "P2P is far below its route's ceiling",
-     "The ceiling is the narrowest link's rate, less the packet headers at the route's payload size.",
-     "It warns below half. NVLink pairs and guests have no such ceiling.",
+     "The ceiling is the narrowest link's rate, less the packet headers at the route's payload size. Over "
+     "NVLink it is the number of links times the rate of one.",
+     "It warns below half. A guest's PCIe routes have no such ceiling.",
      "Mend the cause that the finding names."},
+    {"gpu-slow", "A GPU is slower than its peers",
+     "It sends or receives more slowly, with every peer, than the other GPUs do over the same kind of route.",
+     "It warns below 75% of their rate and fails below 50%. It needs three GPUs, and no profile.",
+     "Power the machine off and on. If the GPU stays slow, reseat it, or have it replaced."},
     {"link-slow-under-load", "A link stays slow under load",
      "An idle GPU slows its link on purpose. This one did not come back up for a transfer.",
      "Every link above the GPU is read during host transfers, and the best reading counts. A port's target "

@@ -1,5 +1,6 @@
 #include "model/active/routes.hpp"
 
+#include "model/active/nvlink_rates.hpp"
 #include "model/pairs.hpp"
 
 #include <algorithm>
@@ -66,7 +67,7 @@ RouteFacts route_facts(const Node& node, const pci::Address& from, const pci::Ad
   const Pair pair = pair_between(node, *source, *target);
   const pci::Route& route = pair.route;
   if (pair.over_nvlink) {
-    return {.kind = route.kind, .over_nvlink = true};
+    return nvlink_route(pair);
   }
   // Traffic that turns in a switch never reaches the IOMMU.
   const bool may_reach_processor = route.turn == nullptr || route.detoured() || !route.unread.empty();

@@ -50,8 +50,7 @@ void add_measured_rates(Element section, const active::Results& results) {
     HeatCell heat{.figure = rate_cell(results, *pair), .remark = pair->route.over_nvlink ? "NVLink" : ""};
     const auto rate =
         pair->advertised ? runtime::direct_rate(*pair) : pair->transfers.rate(active::Method::staged);
-    if (const auto ceiling = pair->route.ceiling;
-        rate && ceiling > 0 && !pair->route.over_nvlink && heat.figure.ink != Ink::red) {
+    if (const auto ceiling = pair->route.ceiling; rate && ceiling > 0 && heat.figure.ink != Ink::red) {
       heat.share = *rate / *ceiling;
       heat.remark = fmt::format("{:.0f}% of {}", 100 * heat.share, gigabytes(ceiling));
     }

@@ -1,3 +1,4 @@
+#include "fleet/observation_json.hpp"
 #include "input/active/stored.hpp"
 #include "report/check_report.hpp"
 #include "report/json/common.hpp"
@@ -61,6 +62,7 @@ std::string check_json(const Node& node, const Verdict& verdict) {
        {"host", host_json(node)},
        {"gpus", gpus},
        {"findings", findings},
+       {"observed", fleet::observation_json(observe(node))},
        {"measurements", node.measurements.active ? active::to_document(*node.measurements.active) : Json()},
        {"profile", verdict.profile() ? expectations_json(*verdict.profile()) : Json()}});
 }

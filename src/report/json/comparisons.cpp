@@ -2,6 +2,7 @@
 #include "base/text.hpp"
 #include "report/comparison_report.hpp"
 #include "report/json/common.hpp"
+#include "report/json/fleet_profile.hpp"
 
 namespace gpuvet {
 namespace {
@@ -54,6 +55,7 @@ std::string fleet_json(const fleet::Analysis& analysis) {
   for (const Status status : {Status::pass, Status::warn, Status::unknown, Status::fail}) {
     json["counts"][std::string(to_string(status))] = analysis.count(status);
   }
+  json["profile"] = fleet_profile_json(analysis);
   json["repeated_hosts"] = analysis.repeated_hosts;
   for (const char* list : {"outliers", "odd_hardware", "groups", "unreadable"}) {
     json[list] = Json::array();
