@@ -1,6 +1,8 @@
 #include "change/engine/choice.hpp"
+#include "change/engine/confirm_firmware.hpp"
 #include "change/engine/lock.hpp"
 #include "change/engine/transaction.hpp"
+#include "change/kinds/firmware/firmware.hpp"
 #include "gates/rule.hpp"
 
 namespace gpuvet::change {
@@ -14,7 +16,8 @@ const Record* to_confirm(const Records& records) {
   return open != nullptr ? open : newest_apply(records);
 }
 
-Outcome verify_pending(const Session& session, const Node& node, Record record) {
+Outcome verify_pending(const Session& session, const Snapshot& now, Record record) {
+  const Node& node = now.node;
   const bool undone = record.standing == Standing::rollback_pending;
   Steps steps = undone ? record.undo : record.steps;
   for (Step& step : steps) {
@@ -39,6 +42,13 @@ Outcome verify_pending(const Session& session, const Node& node, Record record) 
     shortfall.wrong.emplace_back(
         "the reboot did not bring the change into effect; were its drop-ins activated?");
   }
+  // `apply` has saved the machine already, unless there is something new to see.
+  const bool is_news = rebooted || !awaited.empty() || !session.further_gates.empty();
+  if (is_news && shortfall.wrong.empty() && shortfall.pending.empty()) {
+    if (const auto saved = transaction.attach(undone ? "reverted" : "after", now); !saved) {
+      session.progress("the bundle cannot be saved: " + saved.error().message);
+    }
+  }
   if (shortfall.wrong.empty()) {
     shortfall.wrong = transaction.judge(node, record.earlier_faults, steps);
   }
@@ -54,6 +64,9 @@ Outcome verify_pending(const Session& session, const Node& node, Record record) 
   if (shortfall.pending.empty()) {
     verified.standing = undone ? Standing::rolled_back : Standing::confirmed;
     verified.boot_id = node.host.boot_id;
+    if (rebooted) {
+      verified.log(fmt::format("boot {} passed", node.host.boot_id));
+    }
     for (Step& step : plan.steps) {
       step.progress = step.progress == Progress::pending ? Progress::done : step.progress;
     }
@@ -84,7 +97,10 @@ Result<Outcome> confirm(const Session& session, std::optional<int> id) {
     return refusal(
         {}, fmt::format("change {} is {}, and cannot be confirmed", record->id, to_string(record->standing)));
   }
-  return verify_pending(session, TRY(read_for(session, *record)).node, *record);
+  Snapshot now = TRY(read_for(session, *record));
+  return firmware::has_steps(record->standing == Standing::rollback_pending ? record->undo : record->steps)
+             ? confirm_firmware(session, *record, std::move(now))
+             : verify_pending(session, now, *record);
 }
 
 } // namespace gpuvet::change

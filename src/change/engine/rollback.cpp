@@ -3,6 +3,7 @@
 #include "change/engine/lock.hpp"
 #include "change/engine/persist.hpp"
 #include "change/engine/transaction.hpp"
+#include "change/kinds/firmware/firmware.hpp"
 #include "change/plan/undo_plan.hpp"
 #include "evidence/collect_settings.hpp"
 #include "gates/check.hpp"
@@ -36,6 +37,12 @@ Result<Plan> plan_rollback(const Node& node, const Record& record, const Records
   plan.notes.insert(plan.notes.begin(), fmt::format("This undoes {}.", introduction(record)));
   if (plan.steps.empty() && plan.stops.empty()) {
     plan.notes.emplace_back("The machine already has the earlier values.");
+  }
+  if (firmware::has_steps(plan.steps) && record.standing != Standing::confirmed &&
+      record.boot_id == node.host.boot_id) {
+    plan.notes.push_back(fmt::format("The machine has not rebooted since. If the firmware is untouched, with "
+                                     "nothing staged in the BMC, `gpuvet rollback {} --abandon` will do.",
+                                     record.id));
   }
   if (std::ranges::any_of(plan.steps,
                           [](const Step& step) { return step.target.name == paths::k_grub_drop_in; })) {
@@ -115,10 +122,15 @@ Outcome carry_out_rollback(const Session& session, Transaction& transaction, con
   Record& record = transaction.record();
   transaction.announce();
   plan.steps = undo(session, transaction, plan, accepted);
-  if (const auto after = read_for(session, record); !after) {
+  if (firmware::has_steps(plan.steps)) {
+    // The firmware is as it was until somebody has been at it, and `confirm` judges the next boot.
+    record.boot_id = before.host.boot_id;
+  } else if (const auto after = read_for(session, record); !after) {
     transaction.complain({after.error().message});
   } else if (!record.is_unsettled()) {
-    std::ignore = transaction.attach("rolled-back", *after);
+    if (record.standing == Standing::rolled_back) {
+      std::ignore = transaction.attach("reverted", *after);
+    }
     auto known = fault_keys(before, check_node(before));
     append(known, record.earlier_faults);
     transaction.complain(side_effects(before, after->node, plan.steps));

@@ -1,4 +1,6 @@
+#include "base/scanner.hpp"
 #include "base/units.hpp"
+#include "change/kinds/firmware/settings.hpp"
 #include "change/kinds/probing.hpp"
 #include "evidence/paths.hpp"
 #include "pci/address_space.hpp"
@@ -58,6 +60,20 @@ Result<std::uint64_t> chosen_size(const Yaml& value, const pci::Function& functi
 }
 
 // `resized` is the tree with every planned size.
+const pci::Function* small_shared_window(const pci::Tree& resized, const pci::Function& function,
+                                         pci::Pool pool) {
+  const pci::AddressSpace space(resized);
+  const auto children = resized.children();
+  for (const pci::Function* bridge : resized.ancestors(function)) {
+    const auto window = bridge->bridge ? bridge->bridge->prefetchable : std::nullopt;
+    if (bridge->address != function.parent && children.at(bridge->address).size() > 1 && window &&
+        space.below_bridge(*bridge, pool).size > window->size) {
+      return bridge;
+    }
+  }
+  return nullptr;
+}
+
 Result<> check_room(Draft& draft, const Yaml& entry, const pci::Tree& resized, const pci::Function& function,
                     int index) {
   const pci::AddressSpace space(resized);
@@ -70,16 +86,11 @@ Result<> check_room(Draft& draft, const Yaml& entry, const pci::Tree& resized, c
                     "and Resizable BAR there, and raise its high MMIO size",
                     root->str(), format_size(needed), format_size(*offered)));
   }
-  const auto children = resized.children();
-  for (const pci::Function* bridge : resized.ancestors(function)) {
-    const auto window = bridge->bridge ? bridge->bridge->prefetchable : std::nullopt;
-    if (bridge->address != function.parent && children.at(bridge->address).size() > 1 && window &&
-        space.below_bridge(*bridge, pool).size > window->size) {
-      draft.note(
-          fmt::format("The window of {} is too small, and other devices share it. The kernel cannot move "
-                      "those, so expect it to refuse: then only the firmware can resize.",
-                      bridge->address));
-    }
+  if (const pci::Function* bridge = small_shared_window(resized, function, pool)) {
+    draft.note(
+        fmt::format("The window of {} is too small, and other devices share it. The kernel cannot move "
+                    "those, so expect it to refuse: then only the firmware can resize.",
+                    bridge->address));
   }
   return {};
 }
@@ -152,19 +163,35 @@ Json state(const Node& node) {
   return entries;
 }
 
-// The smallest size that covers the GPU's memory.
+// Where the kernel has no room, the firmware's kind has the cure.
 Json fix(const Node& node, const Finding& finding) {
   Json entries;
-  for (const pci::Address& subject : finding.subjects) {
+  for (const pci::Address& subject :
+       kernel_can_resize(node) ? finding.subjects : std::vector<pci::Address>{}) {
     const pci::Function* gpu = node.tree.find(subject);
-    const auto* resizable = gpu != nullptr ? resizable_aperture(*gpu) : nullptr;
-    if (resizable != nullptr && resizable->largest() > gpu->aperture()->size) {
-      const auto covering = std::bit_ceil(gpu->memory.value_or(resizable->largest()));
-      const auto size = (resizable->supported & covering / k_mib) != 0 ? covering : resizable->largest();
-      entries.push_back({{"device", subject.str()}, {"size", size_word(size)}});
+    if (const auto size = gpu != nullptr ? firmware::full_aperture(*gpu) : std::nullopt;
+        size && size > gpu->aperture()->size) {
+      entries.push_back({{"device", subject.str()}, {"size", size_word(*size)}});
     }
   }
   return entries;
+}
+
+bool was_refused_room(const Node& node, const pci::Function& gpu) {
+  return std::ranges::any_of(std::array{LogEvent::Kind::resize_refused, LogEvent::Kind::bar_failed},
+                             [&](auto kind) {
+                               return std::ranges::any_of(node.events(kind), [&](const LogEvent* event) {
+                                 return event->device == gpu.address && event->value > gpu.aperture()->size;
+                               });
+                             });
+}
+
+// resourceN_resize came with Linux 6.1.
+bool is_too_old(std::string_view release) {
+  Scanner scanner(release);
+  const auto major = scanner.decimal<int>();
+  const auto minor = scanner.skip(".") ? scanner.decimal<int>() : std::nullopt;
+  return major && minor && std::pair(*major, *minor) < std::pair(6, 1);
 }
 
 Result<std::string> resize_file(const Machine& machine, const Step& step) {
@@ -241,6 +268,17 @@ Stops guard(const Node& node, const Step& step, std::span<const Step> /*earlier*
 
 } // namespace
 } // namespace gpuvet::change::bars
+
+bool gpuvet::change::kernel_can_resize(const Node& node) {
+  const pci::Tree resized = firmware::with_full_apertures(node);
+  return !bars::is_too_old(node.host.kernel) && !firmware::high_shortage(resized) &&
+         std::ranges::none_of(node.gpus(), [&](const pci::Function* gpu) {
+           const auto full = firmware::full_aperture(*gpu);
+           return full && full > gpu->aperture()->size &&
+                  (node.settings.of(gpu->address).boot_vga || bars::was_refused_room(node, *gpu) ||
+                   bars::small_shared_window(resized, *gpu, pci::Pool::high) != nullptr);
+         });
+}
 
 gpuvet::change::Kind gpuvet::change::bars_kind() {
   const auto show = [](const Step& step, const Json& value) {

@@ -20,8 +20,8 @@ bool is_bmc_screen(const pci::Function& function) {
 } // namespace
 
 const std::vector<Kind>& all_kinds() {
-  static const std::vector kinds{iommu_kind(),  bars_kind(),  drivers_kind(), sriov_kind(),
-                                 nvidia_kind(), links_kind(), acs_kind(),     mig_kind()};
+  static const std::vector kinds{firmware_kind(), iommu_kind(), bars_kind(), drivers_kind(), sriov_kind(),
+                                 nvidia_kind(),   links_kind(), acs_kind(),  mig_kind()};
   return kinds;
 }
 
@@ -70,15 +70,19 @@ bool require_registers(Draft& draft, const pci::Function& function) {
   return function.sight == pci::Sight::full;
 }
 
+bool has_bmc(const Node& node) {
+  return node.settings.has_ipmi || std::ranges::any_of(node.tree.functions, [](const auto& entry) {
+           return is_bmc_screen(entry.second);
+         });
+}
+
 void stop_where_risky(Draft& draft) {
   const Node& node = draft.node;
   if (node.host.role == HostRole::guest) {
     draft.stop("virtual-machine", "This is a guest. Its ports and BARs are virtual, so a change here does "
                                   "not alter the real hardware: make it on the host.");
   }
-  if (!node.settings.has_ipmi && std::ranges::none_of(node.tree.functions, [](const auto& entry) {
-        return is_bmc_screen(entry.second);
-      })) {
+  if (!has_bmc(node)) {
     draft.stop("no-recovery-console", "No BMC is in sight. If this change hangs the machine, somebody must "
                                       "be able to reach its console and its power switch.");
   }

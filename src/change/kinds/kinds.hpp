@@ -5,6 +5,7 @@
 
 namespace gpuvet::change {
 
+Kind firmware_kind();
 Kind iommu_kind();
 Kind bars_kind();
 Kind drivers_kind();
@@ -31,6 +32,9 @@ void keep_for_device(Draft& draft, const std::string& section, const pci::Functi
                      const Json& values, const pci::Functions& sharing = {});
 // Adds a stop, and gives false, unless the function's whole config space was seen.
 bool require_registers(Draft& draft, const pci::Function& function);
+bool has_bmc(const Node& node);
+// Whether the GPUs can get their full BAR1 in the running machine, with no help from the firmware.
+bool kernel_can_resize(const Node& node);
 // The judgements on a change that can cut the machine off from its devices.
 void stop_where_risky(Draft& draft);
 Stops lockdown_stops(const Node& node, std::string_view advice);

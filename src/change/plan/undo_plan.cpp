@@ -2,6 +2,7 @@
 
 #include "base/units.hpp"
 #include "change/engine/transaction.hpp"
+#include "change/kinds/firmware/firmware.hpp"
 #include "change/kinds/probing.hpp"
 #include "change/plan/hazards.hpp"
 #include "change/plan/subset.hpp"
@@ -119,7 +120,10 @@ Stops UndoPlanner::later_changes(const Plan& plan) const {
     for (const Step& step :
          later.id > m_record.id && was_asked_for(later) ? net_steps(later.steps) : Steps{}) {
       const bool is_same = std::ranges::any_of(own, [&](const Step& other) { return overlaps(other, step); });
-      if (step.may_have_written() && (is_same || in_the_way.contains(step.setting_key()))) {
+      // A firmware change is undone towards its baseline, which has none of the later ones.
+      const bool rests_on_it =
+          in_the_way.contains(step.setting_key()) || (firmware::is_step(step) && firmware::has_steps(own));
+      if (step.may_have_written() && (is_same || rests_on_it)) {
         stops.push_back(
             {"superseded",
              fmt::format("Change {0} has since changed {1}{2}. Undo that first, with "
