@@ -1,5 +1,7 @@
 """Firmware steps, from the plan through two boots, and back."""
 
+import itertools
+
 import pytest
 
 from changes import desired, ended, said, steps, stops
@@ -187,12 +189,15 @@ def test_a_bios_update_is_verified_with_the_settings_that_it_may_reset(rack):
     assert standing(rack.confirm_after_boot(board(1024, LARGE))) == (0, "rolled-back")
 
 
-def test_an_apply_that_is_killed_is_rolled_back_like_any_other(rack):
-    server = rack.boot(board())
-    assert server.apply(fault="fsync:8:kill-before", firmware=ABOVE_4G).killed
-    assert server.history()[0]["status"] == "running" and server.json("confirm").code == 5
-    assert standing(server.rollback()) == (4, "rollback-pending")
-    assert standing(rack.confirm_after_boot()) == (0, "rolled-back")
+def test_a_kill_at_every_journal_point_can_be_rolled_back(rack):
+    rack.boot(board(gpus={**GPUS, "count": 1}, others=[]))
+    ends = set()
+    for number in itertools.count(1, 2):
+        if not rack.server.apply(fault=f"fsync:{number}:kill-after", firmware=ABOVE_4G).killed:
+            break
+        ends.add(end := standing(rack.server.rollback()))
+        assert end[0] == 0 or standing(rack.confirm_after_boot()) == (0, "rolled-back")
+    assert {(0, "rolled-back"), (4, "rollback-pending")} <= ends
 
 
 def test_a_bad_entry_is_named(rack):
