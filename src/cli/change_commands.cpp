@@ -6,6 +6,7 @@
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/source.hpp"
+#include "input/firmware_export.hpp"
 #include "model/mig_layout.hpp"
 #include "report/change_report.hpp"
 
@@ -86,7 +87,8 @@ Result<Exit> run_plan(const Arguments& arguments) {
   bool simulated = session.root.simulated();
   Outcome outcome;
   if (arguments.has("--from")) {
-    const Node node = TRY(load_node(arguments));
+    Node node = TRY(load_node(arguments));
+    TRY(add_firmware_export(session.firmware_export, node));
     simulated = node.simulated;
     outcome.plan = TRY(planner(node));
   } else {
@@ -206,13 +208,15 @@ Result<Exit> run_persist(const Arguments& arguments) {
 } // namespace
 
 std::vector<Command> change_commands() {
+  const Option attach{"--attach", "FILE", "A Redfish export of the BIOS settings, saved in this boot"};
   const Options request{
       {"-f,--file", "FILE",
        "A desired state, a saved plan, or mig-parted's config or checkpoint; - is stdin"},
       {"-c,--config", "LABEL", "Which config of a mig-parted file"},
       {"--fix", "FINDING", "Plan the smallest change that cures a finding, such as acs-redirect"},
       {"--reset", "", "Let the plan reset a GPU where a change needs that"},
-      {"--at-boot", "", "Use boot parameters and drop-ins, and leave the running machine alone"}};
+      {"--at-boot", "", "Use boot parameters and drop-ins, and leave the running machine alone"},
+      attach};
   const Options applying{
       {"--confirm-within", "TIME", "Roll back unless `gpuvet confirm` comes in this time"},
       {"--hooks", "FILE", "Run the hooks of this mig-parted hooks file around the change; needs --yes"},
@@ -233,8 +237,11 @@ std::vector<Command> change_commands() {
           {"apply", "Bring about a desired state, verify it, and roll back on any stop condition",
            request + applying + session_options(), run_apply},
           {"confirm", "Verify a change that is unconfirmed or was pending, and keep it",
-           Options{id, {"-y,--yes", "", "Accepted for symmetry; nothing is asked"}} + gate_options() +
-               journal_options() + machine_options(),
+           Options{id,
+                   attach,
+                   {"--accept", "ID", "Accept a judgement on a firmware change, such as device-moved", true},
+                   {"-y,--yes", "", "Accepted for symmetry; nothing is asked"}} +
+               gate_options() + journal_options() + machine_options(),
            run_confirm},
           {"rollback", "Restore the values from before a change",
            Options{id, {"--abandon", "", "Close a change that cannot be undone, and write nothing"}} +

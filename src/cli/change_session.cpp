@@ -5,6 +5,7 @@
 #include "cli/probe_commands.hpp"
 #include "cli/source.hpp"
 #include "evidence/collect_changes.hpp"
+#include "input/firmware_export.hpp"
 #include "report/change_report.hpp"
 
 #include <algorithm>
@@ -101,6 +102,9 @@ Result<change::Session> ChangeConsole::session() {
                         std::vector<std::string>& accepted) { return approve(plan, accepted); },
       .progress = tell};
   session.write_timeout = TRY(m_arguments.duration("--write-timeout", session.write_timeout));
+  if (m_arguments.has("--attach")) {
+    session.firmware_export = TRY(read_firmware_export(m_arguments.text("--attach")).within("--attach"));
+  }
   if (m_arguments.has("--confirm-within")) {
     session.confirm_within = TRY(m_arguments.duration("--confirm-within", {}));
   }

@@ -23,6 +23,7 @@ void collect_host(Recorder& recorder);
 void collect_nvidia_files(Recorder& recorder);
 void collect_pci(Recorder& recorder, const CollectOptions& options);
 void collect_extras(Recorder& recorder, const CollectOptions& options);
+void collect_firmware_attributes(Recorder& recorder);
 void collect_config_dumps(Recorder& recorder, const CollectOptions& options);
 
 } // namespace gpuvet

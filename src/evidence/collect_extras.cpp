@@ -4,7 +4,6 @@
 #include "evidence/paths.hpp"
 
 namespace gpuvet {
-namespace {
 
 // Dell, HP and Lenovo expose their firmware's settings here.
 void collect_firmware_attributes(Recorder& recorder) {
@@ -17,6 +16,8 @@ void collect_firmware_attributes(Recorder& recorder) {
     }
   }
 }
+
+namespace {
 
 // The library's link names its version, so it need not be loaded.
 void collect_nccl_version(Recorder& recorder) {

@@ -27,6 +27,7 @@ Bundle bundle_of(const Snapshot& snapshot) {
                          {"commit", std::string(program_commit())},
                          {"owner", ""},
                          {"ticket", ""}},
+          .attachments = snapshot.attachments,
           .simulated = node.simulated};
 }
 

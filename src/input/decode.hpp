@@ -8,7 +8,8 @@ namespace gpuvet {
 // A model, and beside it the evidence that it was decoded from, for whoever saves or redacts that.
 struct Snapshot {
   Node node;
-  Evidence evidence; // empty for pasted text
+  Evidence evidence;                              // empty for pasted text
+  std::map<std::string, std::string> attachments; // for its bundle
 };
 
 // The model of a live machine or its bundle.

@@ -28,6 +28,16 @@ struct OpenChange {
   bool is_running = false; // Otherwise it was cut short.
 };
 
+// A change of the firmware that gpuvet's journal holds.
+struct FirmwareChange {
+  enum class Stage { confirmed, waiting, undoing };
+
+  int id = 0;
+  std::string setting;
+  std::string value;
+  Stage stage = Stage::confirmed;
+};
+
 struct KernelModule {
   std::optional<std::uint64_t> references;
   std::vector<std::string> users; // the modules that hold one of them
@@ -100,6 +110,7 @@ struct Node {
   std::vector<Framebuffer> framebuffers;
   std::vector<Gap> gaps;
   std::map<std::string, std::string> firmware_settings;
+  std::vector<FirmwareChange> firmware_changes; // oldest first; only the commands that change know them
 
   pci::Functions gpus() const { return tree.with_role(pci::Role::gpu); }
   pci::Functions nics() const { return tree.with_role(pci::Role::nic); }

@@ -1,6 +1,7 @@
 #include "change/engine/harm.hpp"
 #include "change/engine/lock.hpp"
 #include "change/engine/transaction.hpp"
+#include "change/kinds/firmware/firmware.hpp"
 #include "change/kinds/probing.hpp"
 #include "change/plan/hazards.hpp"
 #include "gates/check.hpp"
@@ -102,6 +103,11 @@ std::vector<std::string> attempt(const Session& session, Transaction& transactio
   auto taken = session.confirm_within ? start_watchdog(session, record.id) : Result<>();
   if (taken = taken ? transaction.advance() : taken; !taken) {
     return {taken.error().message};
+  }
+  // There is nothing to compare before the next boot.
+  if (firmware::has_steps(record.steps)) {
+    record.standing = Standing::pending;
+    return {};
   }
   session.progress("comparing the machine with the baseline");
   const auto now = read_machine(session, Depth::users);

@@ -27,6 +27,8 @@ struct Session {
   bool dry_run = false;
   std::vector<FurtherGate> further_gates;
 
+  std::string firmware_export; // as read_firmware_export gives it
+
   // A desired state of MIG alone. The driver can show that it is met, far sooner than the whole machine is
   // read.
   std::optional<Desired> mig_only;

@@ -113,8 +113,7 @@ bool is_unasked(const Difference& difference, const Node& after, const Intent& i
 
 std::string fault_key(const Node& node, const Finding& finding, const pci::Address* subject) {
   const Function* function = subject != nullptr ? node.tree.find(*subject) : nullptr;
-  return function != nullptr ? fmt::format("{} {}", finding.id, device_target(node, *function).key())
-                             : finding.id;
+  return function != nullptr ? fault_key_of(finding.id, device_target(node, *function)) : finding.id;
 }
 
 bool is_fault(const Finding& finding) {
@@ -182,6 +181,10 @@ std::vector<std::string> new_errors(const Node& before, const Node& after) {
     }
   }
   return found;
+}
+
+std::string fault_key_of(const std::string& finding_id, const Target& subject) {
+  return fmt::format("{} {}", finding_id, subject.key());
 }
 
 std::vector<std::string> fault_keys(const Node& node, const Verdict& verdict) {

@@ -10,6 +10,7 @@ std::vector<std::string> side_effects(const Node& before, const Node& after, con
 // The uncorrectable bus errors and Xids that came between two readings.
 std::vector<std::string> new_errors(const Node& before, const Node& after);
 
+std::string fault_key_of(const std::string& finding_id, const Target& subject);
 // One line for each subject of each finding that fails or is undecided, the same in any boot.
 std::vector<std::string> fault_keys(const Node& node, const Verdict& verdict);
 // The findings that fail or are undecided, and that neither `known` nor what `steps` asked for excuses.

@@ -1,10 +1,14 @@
+#include "base/files.hpp"
 #include "change/engine/engine.hpp"
+#include "change/kinds/firmware/firmware.hpp"
 #include "change/kinds/mig/requests.hpp"
 #include "change/plan/hazards.hpp"
 #include "change/plan/undo_plan.hpp"
 #include "evidence/collect_settings.hpp"
 #include "evidence/collect_users.hpp"
+#include "evidence/paths.hpp"
 #include "input/driver/gpu_facts.hpp"
+#include "input/firmware_export.hpp"
 
 #include <algorithm>
 
@@ -22,11 +26,20 @@ void gather_more(const Session& session, Evidence& evidence, const char* marker,
 
 Result<Snapshot> decode_machine(const Session& session, Evidence evidence, Depth depth) {
   gather_more(session, evidence, paths::k_settings_collected, collect_settings);
+  if (session.command != "restore" && is_folder(session.root.resolve(paths::k_firmware_attributes))) {
+    gather_more(session, evidence, Evidence::list_key(paths::k_firmware_attributes).c_str(),
+                collect_firmware_attributes);
+  }
   if (depth == Depth::users) {
     gather_more(session, evidence, paths::k_open_devices, collect_users);
   }
   Snapshot snapshot = decode_live(std::move(evidence), session.root);
   TRY(add_named_gpus(snapshot.node, session.collect.extra_gpus));
+  firmware::recall_changes(session.journal.read_all().value_or(std::vector<Record>{}), snapshot.node);
+  if (!session.firmware_export.empty()) {
+    TRY(add_firmware_export(session.firmware_export, snapshot.node));
+    snapshot.attachments["bios-attributes.json"] = session.firmware_export;
+  }
   return snapshot;
 }
 
@@ -42,6 +55,9 @@ Result<Snapshot> read_machine(const Session& session, Depth depth) {
 
 Result<Plan> plan_on(const Session& session, const Planner& planner, const Node& node) {
   Plan plan = TRY(planner(node));
+  if (session.confirm_within && firmware::has_steps(plan.steps)) {
+    return invalid("--confirm-within cannot go with a firmware step, since only a person can undo that");
+  }
   if (session.command == "apply" && !plan.steps.empty()) {
     const auto records = session.journal.read_all().value_or(std::vector<Record>{});
     hold_to_own_ports(node, records, plan);

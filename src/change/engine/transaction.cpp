@@ -80,8 +80,11 @@ Result<> Transaction::take(Step& step, Direction direction) {
     step.progress = Progress::planned;
     return std::move(saved).within("not written, because the journal cannot be");
   }
-  m_session.progress(
-      fmt::format("{}{}: {}", direction == Direction::back ? "undoing: " : "", step.name(), describe(step)));
+  // This would read as though gpuvet had written the firmware.
+  if (step.kind != "firmware") {
+    m_session.progress(fmt::format("{}{}: {}", direction == Direction::back ? "undoing: " : "", step.name(),
+                                   describe(step)));
+  }
   Step from_present = step;
   from_present.before = present;
   const auto written = m_runner.write(from_present);

@@ -78,6 +78,8 @@ public:
   std::vector<std::string> boot_parameters;    //
   std::set<std::string> redirected_at_boot;    // ports that leave pci=disable_acs_redir
 
+  bool awaits_firmware = false; // The other sections wait for the machine that the reboot brings.
+
   // What the plan will bring about, for later planners to see.
   std::set<std::string> modules;                    // those that a step loads already
   std::set<int> retyped_groups;                     //

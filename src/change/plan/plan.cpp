@@ -26,7 +26,12 @@ Result<> plan_sections(const Yaml& file, Draft& draft) {
   TRY(file.expect_version(k_state_version));
   TRY(file.expect_keys(keys));
   for (const Kind& kind : all_kinds()) {
-    if (const Yaml* section = file.find(kind.section)) {
+    if (const Yaml* section = file.find(kind.section); section != nullptr && draft.awaits_firmware) {
+      draft.note(
+          fmt::format("The {} section waits for the firmware. Apply this state again once that change is "
+                      "confirmed.",
+                      kind.section));
+    } else if (section != nullptr) {
       TRY(kind.plan(*section, draft));
     }
   }
@@ -58,7 +63,7 @@ Result<Plan> make_plan(const Node& node, const Desired& desired) {
   TRY(add_shared_steps(draft).within(desired.name));
   Plan plan = std::move(draft).finish();
   for (const Step& step : plan.steps) {
-    if (desired.options.at_boot && !step.awaited && step.kind != "file") {
+    if (desired.options.at_boot && !step.awaited && step.kind != "file" && step.kind != "firmware") {
       return invalid(
           "{}: {} of {} has no boot parameter; apply it without --at-boot, then run `gpuvet persist`",
           desired.name, step.kind, step.target.str());

@@ -38,9 +38,10 @@ bool Step::may_have_written() const {
 }
 
 const std::vector<std::string>& judgement_ids() {
-  static const std::vector<std::string> ids{"virtual-machine",     "iommu-translated",  "isolation-loss",
-                                            "no-recovery-console", "unsafe-driver-key", "mig-loss",
-                                            "device-busy",         "changed-since"};
+  static const std::vector<std::string> ids{"virtual-machine",     "iommu-translated",    "isolation-loss",
+                                            "no-recovery-console", "unsafe-driver-key",   "mig-loss",
+                                            "device-busy",         "changed-since",       "several-settings",
+                                            "device-moved",        "firmware-unverified", "settings-reset"};
   return ids;
 }
 

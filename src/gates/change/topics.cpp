@@ -110,6 +110,31 @@ constexpr Topic k_change_topics[] = {
      "It yields to nothing.",
      "Run `gpuvet confirm` or `gpuvet rollback`, or apply the state again. `gpuvet persist -f FILE` replaces "
      "an entry with the value that the machine has now."},
+    {"several-settings", "Several firmware settings would change at once",
+     "If the machine then fails to boot, or the fault goes, nothing shows which setting did it.",
+     "A judgement, when a state needs more than one firmware step.",
+     "Change one setting at a time, Above 4G Decoding first, or pass `--accept several-settings`."},
+    {"device-missing", "A device has gone since the firmware was changed",
+     "A new layout of buses or addresses can leave a card out, and a BIOS update can reset a slot's "
+     "bifurcation.",
+     "It yields to nothing. GPUs, NICs, drives and their controllers count, and functions of the chipset do "
+     "not.",
+     "Run `gpuvet rollback`. If the device was meant to go, `gpuvet rollback ID --abandon` closes the "
+     "change."},
+    {"device-moved", "A device has a new address since the firmware was changed",
+     "Interface names, guests' definitions and boot parameters often rest on PCI addresses.",
+     "A judgement of `confirm`. Devices are recognised by serial number, slot and position.",
+     "Run `gpuvet rollback`, or mend what names the old address and pass `--accept device-moved`."},
+    {"firmware-unverified", "Nothing shows the firmware setting",
+     "The kernel does not list the setting, no export has it, and it leaves no trace that gpuvet knows.",
+     "A judgement of `confirm`, which the record keeps.",
+     "Give a Redfish export with `--attach`, or look in the firmware's setup and pass `--accept "
+     "firmware-unverified`."},
+    {"settings-reset", "A BIOS update has changed a setting",
+     "An update often returns Above 4G Decoding, Resizable BAR, SR-IOV, the IOMMU or ACS to its default.",
+     "A judgement of `confirm`, when one of these differs from the baseline by its attribute or by its "
+     "effect.",
+     "Set it again and reboot, or pass `--accept settings-reset`."},
     {"change-in-progress", "gpuvet was changing the machine",
      "In the middle of a change, devices are unbound and drivers unloaded on purpose.",
      "Unknown, when an `apply`, a rollback or a restore overlapped the reading. What would have failed is "

@@ -78,8 +78,8 @@ struct Explanation {
 constexpr Explanation k_bar1_explanations[] = {
     {"the card offers more, so it is a firmware setting",
      "Turn on Above 4G Decoding, then Resizable BAR, in the firmware, and power the machine off and "
-     "on. Where the windows have room already, `sudo gpuvet plan --fix bar1-small` shows how to "
-     "resize it without that."},
+     "on. `sudo gpuvet plan --fix bar1-small` shows the next step, which needs no reboot where the "
+     "windows have room already."},
     {"the window above it has no room for more",
      "Turn on Above 4G Decoding and Resizable BAR in the firmware and raise its high MMIO size, so "
      "that it reserves the room at boot. pci=realloc=on is worth one try."},

@@ -174,6 +174,10 @@ Finding starvation_finding(const Facts& facts, const Starved& starved) {
                   .evidence = starvation_evidence(node, starved),
                   .advice = starvation_advice(facts, starved, shortfall),
                   .brief = "BAR has no address"};
+  if (starved.pool == Pool::high && node.source != Source::text &&
+      ((shortfall.at_root && shortfall.is_short()) || pci::high_mmio(node.tree) == pci::HighMmio::absent)) {
+    finding.advice += " `sudo gpuvet plan --fix bar-unassigned` shows this as a step that gpuvet verifies.";
+  }
   if (shortfall.offered) {
     const auto needed = (shortfall.needed.exact ? "" : "more than ") + format_size(shortfall.needed.size);
     finding.expected = fmt::format("{} of {} address space under {}, alignment included", needed,

@@ -185,9 +185,14 @@ std::string without_credentials(std::string_view text, Keep keep) {
   return join(lines, "\n");
 }
 
+bool may_be_secret_setting(std::string_view name) {
+  return names_credential(name) ||
+         contains_any(to_lower(name), {"password", "passphrase", "secret", "privatekey"});
+}
+
 std::string shown_setting(std::string_view name, std::string_view value, Keep keep) {
-  return names_credential(name) && !is_switch(value) ? std::string(k_withheld)
-                                                     : without_credentials(value, keep);
+  return may_be_secret_setting(name) && !is_switch(value) ? std::string(k_withheld)
+                                                          : without_credentials(value, keep);
 }
 
 } // namespace gpuvet

@@ -14,6 +14,8 @@ std::string without_credentials(std::string_view text, Keep keep = Keep::harmles
 // Only the URLs: without their user and query, or with nothing but their scheme.
 std::string shown_urls(std::string_view text, Keep keep);
 
+// Vendors put the telling word anywhere in a name, as in AdministratorPassword_0117.
+bool may_be_secret_setting(std::string_view name);
 // The value of a firmware setting, as it may be shown.
 std::string shown_setting(std::string_view name, std::string_view value, Keep keep = Keep::harmless);
 

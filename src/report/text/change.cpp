@@ -1,3 +1,4 @@
+#include "change/kinds/firmware/firmware.hpp"
 #include "change/plan/kind.hpp"
 #include "report/change_report.hpp"
 
@@ -59,6 +60,10 @@ std::string closing_words(const change::Outcome& outcome) {
                             ? fmt::format(" It is rolled back at {} unless `gpuvet confirm` comes first.",
                                           format_time(*record->deadline))
                             : "";
+  if (record && change::firmware::has_steps(outcome.plan.steps) &&
+      (outcome.standing == Standing::pending || outcome.standing == Standing::rollback_pending)) {
+    return change::firmware::what_is_awaited(*record);
+  }
   switch (outcome.standing) {
   case Standing::unchanged: return "Nothing to do.";
   case Standing::planned:

@@ -1,7 +1,7 @@
 """Runs the runbooks for one node on a simulated server. tests/deploy runs the fleet's.
 
 HTML comments set the scene: `server: DESCRIPTION` moves to that machine, `reboot` boots it again with its
-disks, and `meanwhile: SCRIPT` runs in its folder.
+disks, `firmware: DESCRIPTION` boots those disks as that machine, and `meanwhile: SCRIPT` runs in its folder.
 """
 
 import os
@@ -33,6 +33,10 @@ class Operator(Reader):
             if (self.machine.root / "etc/systemd/system" / name).exists():
                 outcome = self.machine.run_unit(name)
                 assert outcome.code == 0, outcome
+
+    def firmware(self, description):
+        self.description = yaml.safe_load(description)
+        self.reboot(None)
 
     def meanwhile(self, script):
         assert self.machine.shell(script).code == 0
