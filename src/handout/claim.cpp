@@ -46,12 +46,32 @@ Result<bool> still_exists(const Root& root, const Share& share, Duration timeout
          std::ranges::count(*gpu->devices, identity(*share.device), identity) != 0;
 }
 
+// A profile's id, as `mig profiles` prints it, stands for its name on each board.
+std::string with_profile_names(const Node& node, const std::string& selector) {
+  const auto id = parse_decimal(selector);
+  std::vector<std::string> names;
+  for (const MigGpu& gpu : *node.mig.gpus) {
+    for (const mig::Profile& profile : gpu.profiles.value_or(mig::Profiles{})) {
+      if (id && profile.id == id && gpu.devices &&
+          std::ranges::count(*gpu.devices, profile.name, &MigDevice::name) != 0) {
+        add_unless_listed(names, profile.name);
+      }
+    }
+  }
+  return names.empty() ? selector : join(names, ",");
+}
+
 Result<DeviceClaim> try_to_claim(const Root& root, const std::string& selector, Duration timeout) {
   const Node node = load_mig_node(root, timeout, MigDetail::all);
   if (!node.mig.gpus) {
     return invalid("{}", node.mig.gpus.error().message);
   }
-  auto shares = TRY(TRY(select_for_handout(node, {selector})).shares);
+  const auto named = with_profile_names(node, selector);
+  if (parse_decimal(named)) {
+    return invalid("--mig: no MIG device has the profile id {}; `gpuvet mig list` shows those that exist",
+                   named);
+  }
+  auto shares = TRY(TRY(select_for_handout(node, {named})).shares);
   if (!std::ranges::all_of(shares, &Share::device)) {
     return invalid("--mig: '{}' is not a MIG device; give a profile, such as 1g.5gb", selector);
   }

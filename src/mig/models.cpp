@@ -10,9 +10,10 @@ namespace {
 
 // From `nvidia-smi mig -lgip` and `-lgipp`; memory varies a little between drivers. A model has its PCI
 // device ids. A profile has NVML's index, its id, the most instances, MiB, SMs, its size in memory units, and
-// its starts.
+// its starts. The boards that only mig-parted's files name have no memory or SMs here, and "like" gives one
+// the names, ids and starts of another.
 constexpr std::string_view k_models = R"(
-model A100-40GB seen 20b0 20f1
+model A100-40GB seen 20b0 20b1 20f1
 1g.5gb          0  19  7    4864   14   1  0 1 2 3 4 5 6
 1g.5gb+me       7  20  1    4864   14   1  0 1 2 3 4 5 6
 1g.10gb         9  15  4    9856   14   2  0 2 4 6
@@ -23,7 +24,7 @@ model A100-40GB seen 20b0 20f1
 model A100-80GB assumed 20b2 20b5
 1g.10gb         0  19  7    9728   14   1  0 1 2 3 4 5 6
 1g.10gb+me      7  20  1    9728   14   1  0 1 2 3 4 5 6
-1g.20gb         9   -  4       -    -   2  0 2 4 6
+1g.20gb         9  15  4       -    -   2  0 2 4 6
 2g.20gb         1  14  3   19968   28   2  0 2 4
 3g.40gb         2   9  2   40192   42   4  0 4
 4g.40gb         3   5  1   40192   56   4  0
@@ -110,6 +111,34 @@ model RTX-PRO-6000-Blackwell seen 2bb1 2bb4 2bb5
 2g.48gb-me     14  66  2   48512   94   6  0 6
 4g.96gb         3   0  1   97280  188  12  0
 4g.96gb+gfx    12  32  1   97280  188  12  0
+model GH200-144GB assumed 2348
+1g.18gb         0  19  7       -    -   1  0 1 2 3 4 5 6
+1g.18gb+me      7  20  1       -    -   1  0 1 2 3 4 5 6
+1g.36gb         9  15  4       -    -   2  0 2 4 6
+2g.36gb         1  14  3       -    -   2  0 2 4
+3g.72gb         2   9  2       -    -   4  0 4
+4g.72gb         3   5  1       -    -   4  0
+7g.144gb        4   0  1       -    -   8  0
+model GB300 assumed 31c2
+1g.35gb         0  19  7       -    -   1  0 1 2 3 4 5 6
+1g.35gb+me      7  20  1       -    -   1  0 1 2 3 4 5 6
+1g.70gb         9  15  4       -    -   2  0 2 4 6
+2g.70gb         1  14  3       -    -   2  0 2 4
+3g.139gb        2   9  2       -    -   4  0 4
+4g.139gb        3   5  1       -    -   4  0
+7g.278gb        4   0  1       -    -   8  0
+model A800-40GB assumed 20bd 20f6
+like A100-40GB
+model A800-80GB assumed 20f3 20f5
+like A100-80GB
+model H800-80GB assumed 2322 2324
+like H100-80GB-SXM
+model H800-NVL-94GB assumed 233a
+like H100-NVL-94GB
+model H100-96GB assumed 233d
+like GH200-96GB
+model H20 assumed 2329
+like GH200-96GB
 )";
 
 Profile profile_in_row(std::string_view name, Scanner row) {
@@ -135,7 +164,16 @@ std::vector<Model> known_models() {
   std::vector<Model> models;
   for (const auto line : split_lines(trim(k_models))) {
     Scanner row(line);
-    if (const auto first = row.word(); first != "model") {
+    const auto first = row.word();
+    if (first == "like") {
+      models.back().profiles = std::ranges::find(models, row.word(), &Model::name)->profiles;
+      for (Profile& profile : models.back().profiles) {
+        profile.memory.reset();
+        profile.sms.reset();
+      }
+      continue;
+    }
+    if (first != "model") {
       models.back().profiles.push_back(profile_in_row(first, row));
       continue;
     }

@@ -64,6 +64,16 @@ std::string derived_name(const Profile& profile, std::uint64_t gpu_memory) {
 }
 
 Result<const Profile*> find_profile(const Profiles& profiles, std::string_view name) {
+  if (const auto id = parse_decimal(name)) {
+    std::vector<std::string> ids;
+    for (const Profile& profile : profiles) {
+      if (profile.id == id) {
+        return &profile;
+      }
+      ids.push_back(profile.id ? fmt::format("{} ({})", *profile.id, profile.name) : profile.name);
+    }
+    return invalid("there is no profile with the id {}; the GPU offers {}", *id, join(ids, ", "));
+  }
   const auto parsed = parse_name(name);
   for (const auto field : {&Profile::name, &Profile::alias}) {
     if (const auto found = parsed ? std::ranges::find(profiles, parsed->instance, field) : profiles.end();

@@ -23,7 +23,7 @@ std::string device_name(std::string_view instance, int compute_slices);
 // way.
 std::string derived_name(const Profile& profile, std::uint64_t gpu_memory);
 
-// The GPU-instance profile that a name refers to. The error has the nearest names.
+// The GPU-instance profile that a name or an id refers to. The error has the nearest names.
 Result<const Profile*> find_profile(const Profiles& profiles, std::string_view name);
 
 // The slices of the compute profile with this index in NVML.

@@ -20,8 +20,9 @@ std::string size_or_unknown(const std::optional<std::uint64_t>& bytes) {
 }
 
 void offer_heading(Page& page, const MigOffer& offer) {
-  constexpr std::array k_sources{"from the driver", "from the built-in table",
-                                 "from the built-in table, with the placements of other seven-slice boards"};
+  constexpr std::array k_sources{
+      "from the driver", "from the built-in table",
+      "from the built-in table; its placements are assumed from other seven-slice boards"};
   page.blank_line();
   page.paragraph(fmt::format("{}, {}{}", offer.title, k_sources.at(static_cast<std::size_t>(offer.source)),
                              offer.simulated ? " (simulated)" : ""),

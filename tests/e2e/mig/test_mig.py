@@ -113,7 +113,7 @@ def test_the_live_driver_overrides_the_table(machine):
         (["fit", "--model", "A100-40GB", "1g.6gb"], "did you mean 1g.5gb?"),
         (["fit", "--model", "A100-40GB", "1g.5gb@"], "is not a profile"),
         (["fit", "--model", "A100", "1g.5gb"], "A100-40GB or A100-80GB"),
-        (["fit", "--model", "H20", "1g.12gb"], "no table for 'H20'"),
+        (["fit", "--model", "H2", "1g.12gb"], "no table for 'H2'"),
         (["fit", "1g.6gb"], "choose one with --on"),
         (["list", "7"], "no device matches '7'"),
         (["profiles", "3"], "has no MIG"),
