@@ -1,10 +1,10 @@
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
+#include "cli/guest_options.hpp"
 #include "cli/source.hpp"
 #include "mig/models.hpp"
 #include "mig/solver.hpp"
 #include "model/mig_layout.hpp"
-#include "report/handout_report.hpp"
 #include "report/mig_report.hpp"
 #include "report/mig_shown.hpp"
 
@@ -60,6 +60,25 @@ Result<Exit> list_shown_mig(const Node& node, const Arguments& arguments) {
              : Exit::undecided;
 }
 
+// The driver may go on listing a GPU that has fallen off the bus, or drop it without a word.
+std::vector<std::string> unlistable_gpus(const Node& node, const MigGpus& shown, bool wants_all) {
+  std::vector<std::string> reasons =
+      wants_all ? list_of(node.mig.unreachable, &Error::message) : std::vector<std::string>{};
+  for (const pci::Function* gpu : node.gpus()) {
+    if (gpu->lost && (wants_all ? gpu->vendor == pci::k_vendor_nvidia
+                                : std::ranges::count(shown, gpu->address, &MigGpu::address) != 0)) {
+      reasons.push_back(fmt::format("{} has fallen off the bus; see `gpuvet check`", node.label(*gpu)));
+    }
+  }
+  for (const LogEvent* event : node.events(LogEvent::Kind::fell_off_bus)) {
+    if (wants_all && node.listed && event->device && node.tree.find(*event->device) == nullptr) {
+      add_unless_listed(
+          reasons, fmt::format("the GPU at {} has fallen off the bus; see `gpuvet check`", *event->device));
+    }
+  }
+  return reasons;
+}
+
 Result<Exit> run_mig_list(const Arguments& arguments) {
   const Node node = TRY(load_node(arguments));
   if (!node.fragments.mig.empty()) {
@@ -71,8 +90,8 @@ Result<Exit> run_mig_list(const Arguments& arguments) {
   }
   TRY(print(arguments.format() == "json" ? mig_list_json(node, *gpus)
                                          : mig_list_text(node, *gpus, output_style(arguments))));
-  if (!arguments.has("GPU") && !node.mig.unreachable.empty()) {
-    std::ranges::for_each(node.mig.unreachable, tell, &Error::message);
+  if (const auto reasons = unlistable_gpus(node, *gpus, !arguments.has("GPU")); !reasons.empty()) {
+    std::ranges::for_each(reasons, tell);
     return Exit::undecided;
   }
   return std::ranges::any_of(*gpus, [](const MigGpu* gpu) { return mig_list_gap(*gpu).has_value(); })
@@ -90,7 +109,9 @@ Result<MigOffer> offer_of(const Node& node, const MigGpu& gpu) {
                  node.simulated,
                  TRY(profiles_of(gpu).within(label_of(node, gpu)))};
   if (gpu.profiles->empty()) {
-    offer.source = MigOffer::Source::table;
+    const auto model = mig::model_of(gpu.id.value_or(pci::DeviceId{}).device);
+    offer.source = model && model->placements_seen ? MigOffer::Source::table
+                                                   : MigOffer::Source::table_with_assumed_placements;
   }
   for (mig::Profile& profile : offer.profiles) {
     profile.remaining = gpu.enabled() ? profile.remaining : profile.limit;
@@ -209,52 +230,15 @@ Result<Exit> run_mig_fit(const Arguments& arguments) {
   return layout ? Exit::ok : Exit::failed;
 }
 
-Result<Exit> run_handout(const Arguments& arguments) {
-  const Node node = TRY(load_node(arguments));
-  const auto selection = TRY(select_for_handout(node, arguments.all("DEVICE")));
-  const auto consumers = arguments.has("--for") ? arguments.all("--for") : handout_consumers();
-  const auto first = handout_snippet(node, selection, consumers.front());
-  if (std::ranges::none_of(
-          consumers, [&](const auto& name) { return handout_snippet(node, selection, name).has_value(); })) {
-    // What keeps a device from CUDA is seldom what keeps it from a guest.
-    const Error last = handout_snippet(node, selection, consumers.back()).error();
-    return last == first.error()
-               ? Failure(last)
-               : failure(first.error().kind, "{}. For a guest: {}", first.error().message, last.message);
-  }
-  if (!arguments.has("DEVICE")) {
-    std::ranges::for_each(node.mig.unreachable,
-                          [](const Error& error) { tell("left out: " + error.message); });
-  }
-  if (arguments.format() == "json") {
-    TRY(print(handout_json(node, selection, consumers)));
-  } else if (arguments.has("--for")) {
-    TRY(print(first->text));
-    std::ranges::for_each(first->notes, tell);
-    if (node.simulated) {
-      tell("this is a simulated machine");
-    }
-  } else {
-    TRY(print(handout_text(node, selection, consumers, output_style(arguments))));
-  }
-  return Exit::ok;
-}
-
 } // namespace
 
 std::vector<Command> mig_commands() {
   const Option gpus{"GPU", "SELECTOR", "The GPUs to show (default all)", true};
   const Option model{"--model", "NAME", "Answer for this board, such as A100-40GB, with no GPU at hand"};
-  const Options fit{
-      {"PROFILE", "NAME", "Instances, as in 3g.20gb, 3g.20gb@4, 2x1g.5gb or 1c.3g.20gb", true, true},
-      model,
-      {"--on", "SELECTOR", "Answer for this GPU"}};
-  const Options handout{{"DEVICE", "SELECTOR",
-                         "GPUs, VFs, or MIG devices by UUID, profile or GPU:INDEX (default every GPU)", true},
-                        {.name = "--for",
-                         .value = "CONSUMER",
-                         .help = "Print only this snippet, bare",
-                         .choices = handout_consumers()}};
+  const Options fit{{"PROFILE", "NAME",
+                     "Instances, as in 3g.20gb, 3g.20gb@4, 2x1g.5gb, 1c.3g.20gb or the id 19", true, true},
+                    model,
+                    {"--on", "SELECTOR", "Answer for this GPU"}};
   return {{"mig", "Show MIG instances and profiles, and try layouts"},
           {"mig list", "Show each GPU's slice map, MIG devices and processes",
            Options{gpus} + source_options(), run_mig_list},
@@ -262,8 +246,7 @@ std::vector<Command> mig_commands() {
            Options{gpus, model} + source_options(), run_mig_profiles},
           {"mig fit", "Say whether instances fit on an empty GPU, and where", fit + source_options(),
            run_mig_fit},
-          {"handout", "Print what CUDA, containers, schedulers and VMs need to use a device",
-           handout + source_options(), run_handout},
+          handout_command(),
           exec_command()};
 }
 

@@ -1,10 +1,12 @@
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
+#include "cli/guest_options.hpp"
 #include "cli/source.hpp"
 #include "gates/log/codes.hpp"
 #include "input/messages/look_up.hpp"
 #include "model/selector.hpp"
 #include "report/explain_report.hpp"
+#include "report/guest_report.hpp"
 #include "report/message_report.hpp"
 #include "report/pictures/pictures.hpp"
 #include "report/topology_report.hpp"
@@ -14,7 +16,7 @@ namespace {
 
 // A view has no findings, so it names on stderr what it could not read.
 Result<Node> load_for_view(const Arguments& arguments) {
-  Node node = TRY(load_node(arguments));
+  Node node = TRY(arguments.has("--groups") ? load_node_for_guests(arguments) : load_node(arguments));
   for (const Gap& gap : node.gaps) {
     tell(fmt::format("could not see {}: {}", gap.subject, gap.error.message));
   }
@@ -22,9 +24,17 @@ Result<Node> load_for_view(const Arguments& arguments) {
 }
 
 Result<Exit> run_topo(const Arguments& arguments) {
-  const Node node = TRY(load_for_view(arguments));
   const auto format = arguments.format();
+  const bool groups = arguments.has("--groups");
+  if (groups && format != "text" && format != "json") {
+    return invalid("--groups has the formats text and json");
+  }
+  const Node node = TRY(load_for_view(arguments));
   const Style style = output_style(arguments);
+  if (groups) {
+    TRY(deliver(arguments, format == "json" ? topology_json(node, true) : groups_text(node, style)));
+    return Exit::ok;
+  }
   TRY(deliver(arguments, format == "json"   ? topology_json(node)
                          : format == "svg"  ? topology_svg(node, style.verbose)
                          : format == "dot"  ? topology_dot(node, style.verbose)
@@ -92,21 +102,23 @@ std::vector<Command> view_commands() {
   const Options ends{
       {"A", "SELECTOR", "The sender: an address, vendor:device, gpuN or an interface", false, true},
       {"B", "SELECTOR", "The receiver", false, true}};
-  return {{"topo",
-           "Show the PCI tree and the route class of every pair",
-           tree_options + Options{output_option()},
-           run_topo,
-           {"text", "json", "svg", "dot", "nccl"}},
-          {"route", "Follow the route between two devices, hop by hop", ends + source_options(), run_route},
-          {"bars", "Show the address map: windows, BARs and what each level needs", tree_options, run_bars},
-          {"explain",
-           "Print the manual of one finding, or list them all",
-           {{"ID", "FINDING",
-             "A finding's id, such as acs-redirect; `xid 79`, `sxid 20034`, `cuda 802`, `nvml 18`, a quoted "
-             "line or `messages`",
-             true}},
-           run_explain,
-           {"text", "json", "markdown"}}};
+  return {
+      {"topo",
+       "Show the PCI tree and the route class of every pair",
+       tree_options + Options{{"--groups", "", "Show the IOMMU groups, and what in each would block a guest"},
+                              output_option()},
+       run_topo,
+       {"text", "json", "svg", "dot", "nccl"}},
+      {"route", "Follow the route between two devices, hop by hop", ends + source_options(), run_route},
+      {"bars", "Show the address map: windows, BARs and what each level needs", tree_options, run_bars},
+      {"explain",
+       "Print the manual of one finding, or list them all",
+       {{"ID", "FINDING",
+         "A finding's id, such as acs-redirect; `xid 79`, `sxid 20034`, `cuda 802`, `nvml 18`, a quoted "
+         "line or `messages`",
+         true}},
+       run_explain,
+       {"text", "json", "markdown"}}};
 }
 
 } // namespace gpuvet::cli

@@ -1,18 +1,9 @@
-// What a virtual machine, Slurm and Kubernetes get from a selection.
+// What Slurm and Kubernetes get from a selection.
 #pragma once
 
 #include "handout/shares.hpp"
 
 namespace gpuvet {
-
-struct Guest {
-  std::vector<pci::Functions> cards; // the functions behind each of its ports
-  std::uint64_t mmio_size = 0;       // the 64-bit aperture that its firmware must have
-  std::vector<std::string> notes;    // what the host must do first
-};
-
-Result<Guest> size_guest(const Node& node, const pci::Functions& chosen);
-bool is_ready_for_guest(const pci::Function& function);
 
 struct SlurmDevices {
   Shares shares;                            // in address order

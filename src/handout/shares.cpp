@@ -2,6 +2,7 @@
 
 #include "evidence/collect_mig.hpp"
 #include "mig/names.hpp"
+#include "model/guests.hpp"
 #include "model/mig_layout.hpp"
 #include "model/selector.hpp"
 
@@ -10,11 +11,29 @@
 namespace gpuvet {
 namespace {
 
+// The two parts of "<gpu>:<index>". A vendor:device ends in four digits, and an address in a function.
+std::optional<std::pair<std::string_view, std::uint64_t>> gpu_and_index(std::string_view selector) {
+  const auto colon = selector.rfind(':');
+  const bool has_form = colon != std::string_view::npos && colon != 0 && selector.size() - colon <= 3;
+  const auto index = has_form ? parse_decimal(selector.substr(colon + 1)) : std::nullopt;
+  return index ? std::optional(std::pair(selector.substr(0, colon), *index)) : std::nullopt;
+}
+
 bool names_mig_devices(std::string_view selector) {
-  const auto parts = split(selector, ':');
-  const auto is_index = [](std::string_view part) { return part.size() <= 2 && parse_decimal(part); };
-  return to_lower(selector).starts_with("mig-") || mig::parse_name(selector) ||
-         (parts.size() == 2 && std::ranges::all_of(parts, is_index));
+  return to_lower(selector).starts_with("mig-") || mig::parse_name(selector) || gpu_and_index(selector);
+}
+
+// A bare number is the driver's index. So is gpuN where only the driver was read, as for `exec`.
+Result<std::vector<std::string>> driver_indices(const Node& node, std::string_view selector) {
+  const auto parts = gpu_and_index(selector);
+  if (!parts || parse_decimal(parts->first)) {
+    return std::vector{std::string(selector)};
+  }
+  if (to_lower(selector).starts_with("gpu") && parse_decimal(parts->first.substr(3)) && !node.listed) {
+    return std::vector{std::string(selector.substr(3))};
+  }
+  return list_of(TRY(select_mig_gpus(node, parts->first)),
+                 [&](const MigGpu* gpu) { return fmt::format("{}:{}", gpu->nvml_index, parts->second); });
 }
 
 bool names_share(std::string_view selector, const Share& share) {
@@ -57,11 +76,12 @@ Result<Shares> all_shares(const Node& node) {
 Result<Shares> named_mig_devices(const Node& node, std::string_view selector) {
   Shares named;
   std::vector<std::string> present;
+  const auto forms = TRY(driver_indices(node, selector));
   for (const Share& share : TRY(all_shares(node))) {
     if (share.device == nullptr) {
       continue;
     }
-    if (names_share(selector, share)) {
+    if (std::ranges::any_of(forms, [&](const auto& form) { return names_share(form, share); })) {
       named.push_back(share);
     } else {
       add_unless_listed(present, share.device->name);
@@ -102,7 +122,10 @@ void add_new_items(Result<Items>& all, const Result<Items>& more) {
 
 Result<Selection> select_every_gpu(const Node& node) {
   if (node.gpus().empty()) {
-    return invalid("the machine has no GPU; name the device to hand out");
+    return invalid("the machine has no GPU{}",
+                   node.tree.with_role(pci::Role::integrated_gpu).empty()
+                       ? "; name the device to hand out"
+                       : " but the processor's own; name that, or ask for its VFs with --vfs");
   }
   Selection all{all_shares(node)};
   if (all.shares && all.shares->empty()) {
@@ -143,18 +166,13 @@ Result<std::vector<std::string>> Share::nodes() const {
 }
 
 Result<> check_free_of_vfs(const Node& node, const pci::Function& function) {
-  std::vector<std::string> vfs;
-  for (const auto& [address, other] : node.tree.functions) {
-    if (other.physical_function == function.address) {
-      vfs.push_back(address.str());
-    }
-  }
+  const auto vfs = pci::to_strings(pci::addresses_of(vfs_of(node, function)));
   // Only root can read the count, and a paste may lack the VFs themselves.
   if (vfs.empty() && (!function.sriov || function.sriov->enabled == 0)) {
     return {};
   }
   return invalid(
-      "{} has live VFs{}, which a guest that owned it would break; hand out a VF by its address, or "
+      "{} has live VFs{}, which a guest that owned it would break; hand out VFs with --vfs or by address, or "
       "remove them first with an `sriov:` section and `gpuvet apply`",
       node.label(function), vfs.empty() ? "" : fmt::format(" ({})", join_some(vfs)));
 }

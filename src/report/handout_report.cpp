@@ -1,8 +1,9 @@
 #include "report/handout_report.hpp"
 
-#include "base/units.hpp"
 #include "base/yaml.hpp"
 #include "handout/consumers.hpp"
+#include "report/guest_report.hpp"
+#include "report/guest_snippets.hpp"
 #include "report/json/common.hpp"
 #include "report/names.hpp"
 
@@ -16,16 +17,16 @@ std::string uuid_list(const Shares& shares) {
 }
 
 // The snippet may be given to a shell, and a bundle may come from anyone.
-Result<Shares> plain_shares(const Selection& selection) {
+Result<Shares> plain_shares(const Handout& handout) {
   const auto is_plain = [](char c) {
     return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '-' || c == '/';
   };
-  for (const Share& share : TRY(selection.shares)) {
+  for (const Share& share : TRY(handout.shares)) {
     if (!std::ranges::all_of(share.uuid(), is_plain)) {
       return invalid("'{}' is not a UUID", share.uuid());
     }
   }
-  return selection.shares;
+  return handout.shares;
 }
 
 Result<Snippet> cuda_snippet(const Node& /*node*/, const Shares& shares) {
@@ -144,75 +145,62 @@ Result<Snippet> slurm_snippet(const Node& node, const Shares& chosen) {
   return snippet;
 }
 
-std::string aperture_setting(std::uint64_t mmio) {
-  return fmt::format("name=opt/ovmf/X-PciMmio64Mb,string={}", mmio / k_mib);
-}
-
-Snippet libvirt_snippet(const Guest& guest) {
-  std::string devices;
-  for (const auto& card : guest.cards) {
-    for (const pci::Function* function : card) {
-      const pci::Address& address = function->address;
-      devices += fmt::format(R"(    <hostdev mode='subsystem' type='pci' managed='{}'>
-      <source>
-        <address domain='0x{:04x}' bus='0x{:02x}' slot='0x{:02x}' function='0x{:x}'/>
-      </source>
-    </hostdev>
-)",
-                             is_ready_for_guest(*function) ? "no" : "yes", address.bus.domain,
-                             address.bus.number, address.device, address.function);
-    }
-  }
-  return Snippet{fmt::format(R"(<domain type='kvm' xmlns:qemu='http://libvirt.org/schemas/domain/qemu/1.0'>
-  <!-- Copy the namespace, the hostdev elements and the command line into your guest. -->
-  <name>guest</name>
-  <os firmware='efi'>
-    <type machine='q35'>hvm</type>
-  </os>
-  <cpu mode='host-passthrough'/>
-  <devices>
-{}  </devices>
-  <qemu:commandline>
-    <qemu:arg value='-fw_cfg'/>
-    <qemu:arg value='{}'/>
-  </qemu:commandline>
-</domain>
-)",
-                             devices, aperture_setting(guest.mmio_size)),
-                 guest.notes};
-}
-
-Snippet qemu_snippet(const Guest& guest) {
-  constexpr std::size_t k_first_chassis = 100; // Clear of the ports that the guest has already.
-  Snippet snippet{.notes = guest.notes};
-  std::vector<std::string> unbound;
-  for (std::size_t port = 0; port < guest.cards.size(); ++port) {
-    snippet.text += fmt::format("-device pcie-root-port,id=hostport{},bus=pcie.0,chassis={}\n", port,
-                                k_first_chassis + port);
-    for (std::size_t number = 0; number < guest.cards[port].size(); ++number) {
-      const pci::Function& function = *guest.cards[port][number];
-      snippet.text +=
-          fmt::format("-device vfio-pci,host={},bus=hostport{},addr=0.{}{}\n", function.address, port, number,
-                      number == 0 && guest.cards[port].size() > 1 ? ",multifunction=on" : "");
-      if (!is_ready_for_guest(function)) {
-        unbound.push_back(function.address.str());
-      }
-    }
-  }
-  snippet.text += fmt::format("-fw_cfg {}\n", aperture_setting(guest.mmio_size));
-  if (!unbound.empty()) {
-    snippet.notes.push_back(fmt::format(
-        "Bind {} to vfio-pci first, with a `drivers:` section and `gpuvet apply`.", join_some(unbound)));
-  }
-  return snippet;
-}
-
 constexpr std::pair<std::string_view, Result<Snippet> (*)(const Node&, const Shares&)> k_share_consumers[] = {
     {"cuda", cuda_snippet},
     {"docker", docker_snippet},
     {"cdi", cdi_snippet},
     {"kubernetes", kubernetes_snippet},
     {"slurm", slurm_snippet}};
+
+struct GuestConsumer {
+  std::string_view name;
+  Result<Snippet> (*write)(const Node&, const Guest&);
+  std::string_view comment; // in its own syntax
+};
+
+constexpr GuestConsumer k_guest_consumers[] = {{"proxmox", proxmox_snippet, "# @\n"},
+                                               {"libvirt", libvirt_snippet, "<!-- @ -->\n"},
+                                               {"qemu", qemu_snippet, "# @\n"}};
+
+// With the notes of this consumer alone.
+Result<Snippet> own_snippet(const Node& node, const Handout& handout, std::string_view consumer) {
+  for (const auto& [name, write] : k_share_consumers) {
+    if (name == consumer) {
+      return write(node, TRY(plain_shares(handout)));
+    }
+  }
+  const GuestConsumer& hypervisor = *std::ranges::find(k_guest_consumers, consumer, &GuestConsumer::name);
+  const auto guests = TRY(handout.guests).list;
+  Snippet all;
+  for (std::size_t index = 0; index < guests.size(); ++index) {
+    const Snippet one = TRY(hypervisor.write(node, guests[index]));
+    if (guests.size() > 1) {
+      all.text += index == 0 ? "" : "\n";
+      all.text +=
+          replace_all(hypervisor.comment, "@", fmt::format("Guest {} of {}", index + 1, guests.size()));
+    }
+    all.text += one.text;
+    for (const auto& note : one.notes) {
+      add_unless_listed(all.notes, note);
+    }
+  }
+  return all;
+}
+
+Json guest_json(const Node& node, const Guest& guest, const std::vector<std::string>& consumers) {
+  Json json{
+      {"devices", list_of(guest.functions(),
+                          [&](const pci::Function* device) { return guest_conditions_json(node, *device); })},
+      {"mmio_size", guest.mmio_size},
+      {"snippets", Json::object()}};
+  for (const GuestConsumer& hypervisor : k_guest_consumers) {
+    if (std::ranges::count(consumers, hypervisor.name) != 0) {
+      const auto snippet = hypervisor.write(node, guest);
+      json["snippets"][std::string(hypervisor.name)] = snippet ? Json(snippet->text) : Json();
+    }
+  }
+  return json;
+}
 
 Json share_json(const Share& share) {
   const auto nodes = share.nodes();
@@ -226,37 +214,39 @@ Json share_json(const Share& share) {
 } // namespace
 
 std::vector<std::string> handout_consumers() {
-  return {"cuda", "docker", "cdi", "kubernetes", "slurm", "libvirt", "qemu"};
+  return {"cuda", "docker", "cdi", "kubernetes", "slurm", "proxmox", "libvirt", "qemu"};
 }
 
-Result<Snippet> handout_snippet(const Node& node, const Selection& selection, std::string_view consumer) {
-  for (const auto& [name, write] : k_share_consumers) {
-    if (name == consumer) {
-      return write(node, TRY(plain_shares(selection)));
-    }
-  }
-  const auto write = consumer == "libvirt" ? libvirt_snippet : qemu_snippet;
-  Snippet snippet = write(TRY(size_guest(node, TRY(selection.functions))));
-  for (const Error& reason : selection.kept_from_guests) {
-    snippet.notes.push_back(fmt::format("Left out: {}.", reason.message));
+bool is_hypervisor(std::string_view consumer) {
+  return std::ranges::count(k_guest_consumers, consumer, &GuestConsumer::name) != 0;
+}
+
+Result<Snippet> handout_snippet(const Node& node, const Handout& handout, std::string_view consumer) {
+  Snippet snippet = TRY(own_snippet(node, handout, consumer));
+  if (is_hypervisor(consumer)) {
+    const auto notes = guest_notes(node, *handout.guests);
+    snippet.notes.insert(snippet.notes.begin(), notes.begin(), notes.end());
   }
   return snippet;
 }
 
-std::string handout_text(const Node& node, const Selection& selection,
-                         const std::vector<std::string>& consumers, Style style) {
+std::string handout_text(const Node& node, const Handout& handout, const std::vector<std::string>& consumers,
+                         Style style) {
   Page page(style);
   put_heading(page, node);
   std::map<std::string, std::vector<std::string>> refused; // Consumers by reason.
   for (const auto& consumer : consumers) {
-    const auto snippet = handout_snippet(node, selection, consumer);
+    if (consumer == k_guest_consumers[0].name && handout.guests) {
+      put_guest_conditions(page, node, *handout.guests);
+    }
+    const auto snippet = own_snippet(node, handout, consumer);
     if (!snippet) {
       refused[snippet.error().message].push_back(consumer);
       continue;
     }
     page.title(consumer);
     for (const auto line : split_lines(snippet->text)) {
-      page.line(fmt::format("  {}", line));
+      page.line(line.empty() ? "" : fmt::format("  {}", line));
     }
     for (const auto& note : snippet->notes) {
       page.paragraph(note, {"  Note:", Ink::dim}, 8, Ink::dim);
@@ -269,22 +259,26 @@ std::string handout_text(const Node& node, const Selection& selection,
   return page.str();
 }
 
-std::string handout_json(const Node& node, const Selection& selection,
+std::string handout_json(const Node& node, const Handout& handout,
                          const std::vector<std::string>& consumers) {
   Json document{{"schema", "gpuvet.handout/1"}, {"simulated", node.simulated}, {"devices", Json::array()},
                 {"kubernetes", nullptr},        {"guest_mmio_size", nullptr},  {"snippets", Json::object()}};
-  if (selection.shares) {
-    std::ranges::transform(*selection.shares, std::back_inserter(document["devices"]), share_json);
-    const auto single = single_strategy(node, *selection.shares);
+  if (handout.shares) {
+    std::ranges::transform(*handout.shares, std::back_inserter(document["devices"]), share_json);
+    const auto single = single_strategy(node, *handout.shares);
     document["kubernetes"] = {{"single", single ? Json(*single) : Json()},
-                              {"mixed", mixed_strategy(*selection.shares)}};
+                              {"mixed", mixed_strategy(*handout.shares)}};
   }
-  if (selection.functions) {
-    const auto guest = size_guest(node, *selection.functions);
-    document["guest_mmio_size"] = guest ? Json(guest->mmio_size) : Json();
+  document["guests"] = Json::array();
+  if (handout.guests) {
+    document["guest_mmio_size"] = std::ranges::max(list_of(handout.guests->list, &Guest::mmio_size));
+    for (const Guest& guest :
+         std::ranges::any_of(consumers, is_hypervisor) ? handout.guests->list : std::vector<Guest>{}) {
+      document["guests"].push_back(guest_json(node, guest, consumers));
+    }
   }
   for (const auto& consumer : consumers) {
-    const auto snippet = handout_snippet(node, selection, consumer);
+    const auto snippet = handout_snippet(node, handout, consumer);
     document["snippets"][consumer] = {
         {"text", snippet ? Json(snippet->text) : Json()},
         {"notes", snippet ? snippet->notes : std::vector{snippet.error().message}}};

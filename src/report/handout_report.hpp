@@ -1,6 +1,6 @@
 #pragma once
 
-#include "handout/shares.hpp"
+#include "handout/guests.hpp"
 #include "report/text/terminal.hpp"
 
 namespace gpuvet {
@@ -11,15 +11,22 @@ struct Snippet {
   std::vector<std::string> notes;
 };
 
-// cuda, docker, cdi, kubernetes, slurm, libvirt and qemu.
+// What is handed out. Each of the two is an error where the selection cannot be handed out in that way.
+struct Handout {
+  Result<Shares> shares;
+  Result<Guests> guests;
+};
+
+// cuda, docker, cdi, kubernetes, slurm, proxmox, libvirt and qemu.
 std::vector<std::string> handout_consumers();
-// The error says why this consumer cannot take the selection.
-Result<Snippet> handout_snippet(const Node& node, const Selection& selection, std::string_view consumer);
+bool is_hypervisor(std::string_view consumer);
+// The error says why this consumer cannot take the devices. For several guests, it has their snippets in a
+// row.
+Result<Snippet> handout_snippet(const Node& node, const Handout& handout, std::string_view consumer);
 
 // These show each of `consumers` with its snippet, or with the reason that it has none.
-std::string handout_text(const Node& node, const Selection& selection,
-                         const std::vector<std::string>& consumers, Style style);
-std::string handout_json(const Node& node, const Selection& selection,
-                         const std::vector<std::string>& consumers);
+std::string handout_text(const Node& node, const Handout& handout, const std::vector<std::string>& consumers,
+                         Style style);
+std::string handout_json(const Node& node, const Handout& handout, const std::vector<std::string>& consumers);
 
 } // namespace gpuvet

@@ -1,5 +1,6 @@
 #include "base/units.hpp"
 #include "change/kinds/binding.hpp"
+#include "gates/platform/readiness.hpp"
 #include "gates/platform/rules.hpp"
 
 namespace gpuvet::change::sriov {
@@ -11,6 +12,12 @@ bool uses_sriov_manage(const Node& node, const pci::Function& physical) {
   return physical.vendor == pci::k_vendor_nvidia && node.settings.has_sriov_manage;
 }
 
+// pci-pf-stub exists to create VFs, and vfio does so only with enable_sriov=1.
+bool is_stub_without_vfs(const Node& node, const std::string& driver) {
+  return is_stub_driver(driver) && driver != "pci-pf-stub" &&
+         !(contains(driver, "vfio") && node.settings.vfio_allows_vfs);
+}
+
 // Why the physical function cannot have this many VFs; empty when it can.
 std::string obstacle(const Draft& draft, const pci::Function& physical, int count, int total) {
   const Node& node = draft.node;
@@ -20,9 +27,9 @@ std::string obstacle(const Draft& draft, const pci::Function& physical, int coun
       return fmt::format("NVIDIA's sriov-manage enables all {} or none", total);
     }
   } else if (driver.empty() || driver == "nvidia" || driver == "gim" ||
-             (count != 0 && is_stub_driver(driver) && !node.settings.vfio_allows_vfs)) {
+             (count != 0 && is_stub_without_vfs(node, driver))) {
     return fmt::format("it is bound to {}. {}", driver.empty() ? "no driver" : driver,
-                       vf_driver_advice(physical));
+                       platform::vf_prerequisites(physical));
   }
   if (count == 0 || !physical.sriov) {
     return {};
@@ -235,7 +242,7 @@ private:
                 .before = {{"vfs", from}},
                 .after = {{"vfs", to}},
                 .detail = {{"sriov_manage", uses_sriov_manage(m_node, m_physical)},
-                           {"advice", vf_driver_advice(m_physical)}},
+                           {"advice", platform::vf_prerequisites(m_physical)}},
                 .disturbs = from != 0 ? "the present VFs are destroyed, with whatever was set on them" : ""});
   }
 

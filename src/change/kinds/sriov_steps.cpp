@@ -113,21 +113,6 @@ void aim_vectors(const Saved& saved, Draft& draft) {
 
 } // namespace
 
-std::string_view vf_driver_advice(const pci::Function& physical) {
-  const bool is_graphics = physical.class_code.value_or(0) >> 8 == 0x03 || physical.role == pci::Role::gpu;
-  if (physical.vendor == pci::k_vendor_nvidia) {
-    return "NVIDIA's VFs need the vGPU host driver, which brings /usr/lib/nvidia/sriov-manage";
-  }
-  if (physical.vendor == pci::k_vendor_intel && is_graphics) {
-    return "Mainline i915 has no SR-IOV: it takes Intel's own i915, built for this kernel, or xe where that "
-           "supports the GPU";
-  }
-  if (physical.vendor == pci::k_vendor_amd_gpu) {
-    return "AMD's VFs need the gim module in place of amdgpu, and that creates them itself";
-  }
-  return "The physical function needs its own driver, not vfio-pci";
-}
-
 std::vector<StepKind> sriov_step_kinds() {
   return {
       {.name = "sriov-vfs",

@@ -9,8 +9,6 @@
 namespace gpuvet::change {
 namespace {
 
-constexpr std::string_view k_vfio_handle = "anon_inode:[vfio-device]";
-
 // They keep a GPU open all day, and move no data between devices. The kernel cuts a name at 15 characters.
 constexpr std::string_view k_idle_programs[] = {
     "nvidia-persiste", "nv-fabricmanage", "nvidia-powerd", "nvidia-gridd", "nvidia-vgpu-mgr",
@@ -18,10 +16,6 @@ constexpr std::string_view k_idle_programs[] = {
     "nvtop",           "gpuvet",          "Xorg",          "Xwayland",     "gnome-shell",
     "kwin_wayland",    "systemd-logind",  "systemd",       "pipewire",     "wireplumber",
     "pulseaudio",      "ibacm",           "opensm"};
-
-bool names_file(std::string_view pattern, std::string_view file) {
-  return pattern.ends_with('*') ? file.starts_with(pattern.substr(0, pattern.size() - 1)) : file == pattern;
-}
 
 std::vector<std::string> processes_on(const Node& node, const pci::Function& function,
                                       const OpenFiles& open) {
@@ -74,29 +68,6 @@ std::optional<std::string> system_use(const Node& node, const pci::Function& fun
 }
 
 } // namespace
-
-std::vector<std::string> processes_holding(const OpenFiles& open,
-                                           const std::vector<std::string_view>& files) {
-  const auto is_vfio_file = [](std::string_view path) {
-    return path.starts_with("/dev/vfio/") && path != "/dev/vfio/vfio";
-  };
-  std::vector<std::string> found;
-  std::optional<std::uint64_t> last_named;
-  for (const OpenFile& file : open) {
-    // Such a handle outlives the group's file, and then does not say which device it is.
-    const bool may_be_ours = file.path == k_vfio_handle && std::ranges::any_of(files, is_vfio_file) &&
-                             std::ranges::none_of(open, [&](const OpenFile& other) {
-                               return other.pid == file.pid && is_vfio_file(other.path);
-                             });
-    if (file.pid != last_named && (may_be_ours || std::ranges::any_of(files, [&](auto pattern) {
-                                     return names_file(pattern, file.path);
-                                   }))) {
-      found.push_back(fmt::format("process {} ({}) has {} open", file.pid, file.program, file.path));
-      last_named = file.pid;
-    }
-  }
-  return found;
-}
 
 std::optional<Stop> unseen_users(const Node& node) {
   if (!node.users.seen) {

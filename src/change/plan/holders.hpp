@@ -1,6 +1,7 @@
 #pragma once
 
 #include "change/plan/step.hpp"
+#include "model/guests.hpp"
 
 #include <span>
 
@@ -8,8 +9,6 @@
 // looked for first.
 namespace gpuvet::change {
 
-// The processes that have one of these files open. A file that ends in * is a prefix.
-std::vector<std::string> processes_holding(const OpenFiles& open, const std::vector<std::string_view>& files);
 // Why it is not known who uses the devices; nothing when it is.
 std::optional<Stop> unseen_users(const Node& node);
 

@@ -43,6 +43,12 @@ Finding unbound_finding(const Facts& facts, const pci::Functions& gpus) {
   for (const Function* gpu : gpus) {
     finding.evidence.push_back(fmt::format("{}: no driver in use", gpu->address));
   }
+  if (const auto& unread = node.passthrough.unread_guests) {
+    finding.severity = Severity::unknown;
+    finding.summary += fmt::format(" That is normal for a guest's GPU, but {}.", unread->message);
+    finding.advice.insert(0,
+                          "Check again as root, once the guests can be read. If the GPU is for the host: ");
+  }
   return finding;
 }
 
@@ -93,6 +99,9 @@ void check_bindings(const Facts& facts, Findings& findings) {
   std::map<std::uint16_t, pci::Functions> unbound;
   pci::Functions on_nouveau;
   for (const Function* gpu : usable) {
+    if (facts.node.passthrough.reserves(gpu->address)) {
+      continue; // The vfio check judges its driver.
+    }
     if (gpu->driver == "") {
       unbound[gpu->vendor.value_or(0)].push_back(gpu);
     } else if (gpu->driver == "nouveau" || gpu->driver == "nova_core" || gpu->driver == "NovaCore") {

@@ -1,3 +1,4 @@
+#include "gates/platform/readiness.hpp"
 #include "gates/platform/rules.hpp"
 #include "pci/roles.hpp"
 
@@ -129,6 +130,35 @@ void find_removed_gpus(const Node& node, Findings& findings) {
   }
 }
 
+// Graphics in the processor are the host's GPU where they serve guests. Many that could never do.
+bool judge_shared_graphics(const Node& node, Findings& findings) {
+  for (const Function* gpu : node.tree.with_role(pci::Role::integrated_gpu)) {
+    if (!vfs_of(node, *gpu).empty() || (gpu->sriov && gpu->sriov->enabled != 0) || gpu->passed_through() ||
+        node.passthrough.reserves(gpu->address) || !node.passthrough.assignments_of(gpu->address).empty()) {
+      return true;
+    }
+    if (const int total =
+            gpu->sriov ? gpu->sriov->total : node.settings.of(gpu->address).total_vfs.value_or(0);
+        total != 0) {
+      findings.push_back(
+          {.id = "no-gpu",
+           .severity = node.passthrough.has_hypervisor ? Severity::info : Severity::warn,
+           .subjects = {gpu->address},
+           .summary = fmt::format("The only GPU is the processor's own, {}, which has SR-IOV and no VFs yet.",
+                                  gpu->address),
+           .expected = "a GPU card, or VFs",
+           .observed = "integrated graphics only",
+           .evidence = {fmt::format("{}: {} possible", gpu->address, count_of(total, "VF"))},
+           .advice =
+               fmt::format("If a card is fitted, check its power cables and seating. To share this GPU among "
+                           "guests, create VFs with an `sriov:` section. {}.",
+                           vf_prerequisites(*gpu))});
+      return true;
+    }
+  }
+  return false;
+}
+
 } // namespace
 
 void check_presence(const Facts& facts, Findings& findings) {
@@ -142,7 +172,8 @@ void check_presence(const Facts& facts, Findings& findings) {
   const bool explained = !findings.empty();
   find_lost_devices(node, findings);
 
-  if (node.gpus().empty() && node.inventory == Inventory::complete && facts.seen.device_list && !explained) {
+  if (node.gpus().empty() && node.inventory == Inventory::complete && facts.seen.device_list && !explained &&
+      !judge_shared_graphics(node, findings)) {
     const bool has_integrated = !node.tree.with_role(pci::Role::integrated_gpu).empty();
     findings.push_back(
         {.id = "no-gpu",

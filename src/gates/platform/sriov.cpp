@@ -1,4 +1,5 @@
 #include "base/units.hpp"
+#include "gates/platform/readiness.hpp"
 #include "gates/platform/rules.hpp"
 
 namespace gpuvet::platform {
@@ -67,22 +68,37 @@ std::optional<Obstacle> lack_of_driver(const Node& node, const Function& physica
   if (evidence.empty() || (physical.sriov && physical.sriov->enabled != 0)) {
     return std::nullopt;
   }
-  std::string advice = "Bind a driver that supports SR-IOV to the physical function.";
-  if (physical.vendor == pci::k_vendor_nvidia) {
-    advice = "NVIDIA's VFs need the vGPU host driver, and its sriov-manage in place of sriov_numvfs.";
-  } else if (physical.vendor == pci::k_vendor_intel && physical.role != pci::Role::nic) {
-    advice = "Mainline i915 has no SR-IOV. Load Intel's own i915, built for this kernel, or xe where it "
-             "supports the GPU. After a kernel update, `dkms status` shows whether it was rebuilt.";
-  } else if (physical.vendor == pci::k_vendor_amd_gpu) {
-    advice = "AMD's VFs need the gim module on the host, which creates them itself.";
-  }
   return Obstacle{fmt::format("The loaded {} has no SR-IOV support for {}.",
                               physical.driver.value_or("").empty() ? "driver" : *physical.driver,
                               node.label(physical)),
-                  "a write to sriov_numvfs was refused", evidence, advice, true};
+                  "a write to sriov_numvfs was refused", evidence, vf_prerequisites(physical) + '.', true};
 }
 
 } // namespace
+
+std::string vf_prerequisites(const Function& physical) {
+  const bool is_graphics =
+      physical.class_code.value_or(0x0300) >> 8 == 0x03 && physical.role != pci::Role::nic;
+  if (physical.vendor == pci::k_vendor_nvidia) {
+    return "NVIDIA's VFs need the vGPU host driver, which brings /usr/lib/nvidia/sriov-manage in place of "
+           "sriov_numvfs";
+  }
+  if (physical.vendor == pci::k_vendor_intel && is_graphics) {
+    const int most = physical.sriov ? physical.sriov->total : 7;
+    return fmt::format(
+        "Mainline i915 has no SR-IOV. It takes Intel's own i915, built for this kernel, with "
+        "i915.enable_guc=3 i915.max_vfs={0}, or xe where that supports the GPU, with xe.max_vfs={0} "
+        "and, if xe does not take the GPU by itself, xe.force_probe={1}. After a kernel update, `dkms "
+        "status` shows whether the module was rebuilt",
+        most, physical.device ? fmt::format("{:04x}", *physical.device) : "ID");
+  }
+  if (physical.vendor == pci::k_vendor_amd_gpu) {
+    return "AMD's VFs need the gim module in place of amdgpu, and that creates them itself: blacklist "
+           "amdgpu, and "
+           "load gim with vf_num=COUNT";
+  }
+  return "The physical function needs its own driver, with SR-IOV support, and not vfio-pci";
+}
 
 std::uint64_t vf_bar_demand(const Node& node, const Function& physical) {
   std::uint64_t needed = 0;

@@ -1,3 +1,5 @@
+#include "gates/platform/guests.hpp"
+#include "gates/platform/readiness.hpp"
 #include "gates/platform/rules.hpp"
 
 #include <algorithm>
@@ -18,13 +20,6 @@ Finding vfio_finding(const Function& device, std::string summary, std::string ob
           .advice = std::move(advice)};
 }
 
-// Bridges, unbound members and stub drivers do no DMA of their own, and so leave a group viable.
-bool blocks_group(const Function& member) {
-  const auto driver = member.driver.value_or("");
-  return !driver.empty() && !member.is_bridge() && !member.passed_through() && driver != "pci-stub" &&
-         driver != "pcieport" && driver != "pci-pf-stub";
-}
-
 // Where the groups are not shown: the functions of one card share a group on nearly every board.
 void check_card_functions(const Node& node, const Function& gpu, Findings& findings) {
   std::vector<std::string> blockers;
@@ -32,7 +27,7 @@ void check_card_functions(const Node& node, const Function& gpu, Findings& findi
   for (std::uint8_t number = 0; number < 8; ++number) {
     const Function* other = node.tree.find({gpu.address.bus, gpu.address.device, number});
     if (other != nullptr && other->role == pci::Role::other && other->vendor == gpu.vendor &&
-        !(other->iommu_group && gpu.iommu_group) && blocks_group(*other)) {
+        !(other->iommu_group && gpu.iommu_group) && blocks_its_group(*other)) {
       blockers.push_back(other->address.str());
       evidence.push_back(fmt::format("{}: bound to {}", other->address, *other->driver));
     }
@@ -74,52 +69,6 @@ void note_group_company(const Node& node, int number, const pci::Functions& memb
         "For passthrough, each must be on vfio-pci or have no driver. Add the output of `lspci -nnk`."));
     findings.back().severity = Severity::info;
   }
-}
-
-void check_groups(const Node& node, Findings& findings) {
-  std::map<int, pci::Functions> groups;
-  for (const auto& [address, function] : node.tree.functions) {
-    if (function.iommu_group) {
-      groups[*function.iommu_group].push_back(&function);
-    }
-  }
-  for (const auto& [number, members] : groups) {
-    const auto held = std::ranges::find_if(members, &Function::passed_through);
-    std::vector<std::string> blockers;
-    std::vector<std::string> evidence;
-    for (const Function* member : members) {
-      if (blocks_group(*member)) {
-        blockers.push_back(member->address.str());
-        evidence.push_back(
-            fmt::format("{}: in group {}, bound to {}", member->address, number, *member->driver));
-      }
-    }
-    if (held != members.end() && !blockers.empty()) {
-      findings.push_back(
-          vfio_finding(**held,
-                       fmt::format("{} cannot go to a guest: IOMMU group {} also holds {}.",
-                                   node.label(**held), number, join_some(blockers)),
-                       "the group is not viable", evidence,
-                       "A group goes to a guest whole: `sudo gpuvet plan --fix vfio-not-ready` shows how to "
-                       "bind every endpoint in it. Or move the card to a slot with a group of its own."));
-      findings.back().cause = Finding::Cause::shared_iommu_group;
-    } else {
-      note_group_company(node, number, members, findings);
-    }
-  }
-}
-
-std::vector<const Framebuffer*> framebuffers_inside(const Node& node, const Function& device) {
-  std::vector<const Framebuffer*> inside;
-  for (const Framebuffer& framebuffer : node.framebuffers) {
-    const auto holds = [&](const pci::Bar& bar) {
-      return bar.start && bar.size && pci::Range{*bar.start, *bar.size}.holds(framebuffer.range.start);
-    };
-    if (std::ranges::any_of(device.bars, holds)) {
-      inside.push_back(&framebuffer);
-    }
-  }
-  return inside;
 }
 
 void check_device(const Node& node, const Function& device, Findings& findings) {
@@ -169,15 +118,35 @@ void check_device(const Node& node, const Function& device, Findings& findings) 
 } // namespace
 
 void check_vfio(const Facts& facts, Findings& findings) {
-  check_groups(facts.node, findings);
-  const auto busy = devices_logged(facts.node, {LogEvent::Kind::bar_busy});
-  for (const auto& [address, function] : facts.node.tree.functions) {
+  const Node& node = facts.node;
+  Findings own;
+  for (const auto& [number, members] : iommu_groups(node)) {
+    if (std::ranges::none_of(members, &Function::passed_through) ||
+        std::ranges::none_of(members, [](const Function* member) { return blocks_its_group(*member); })) {
+      note_group_company(node, number, members, own);
+    }
+  }
+  const auto busy = devices_logged(node, {LogEvent::Kind::bar_busy});
+  for (const auto& [address, function] : node.tree.functions) {
     if (function.passed_through() || (!function.driver && busy.contains(address))) {
-      check_device(facts.node, function, findings);
+      check_device(node, function, own);
     }
     if (function.passed_through() && function.role == pci::Role::gpu && !facts.seen.collected) {
-      check_card_functions(facts.node, function, findings);
+      check_card_functions(node, function, own);
     }
+  }
+  check_guest_devices(facts, findings);
+  check_guest_files(facts, findings);
+  for (Finding& finding : own) {
+    // An obstacle is a failure for a device that was asked about.
+    if (finding.severity == Severity::warn && node.passthrough.asked.contains(finding.subjects.front())) {
+      finding.severity = Severity::fail;
+      finding.brief = "cannot go to a guest";
+      std::erase_if(findings, [&](const Finding& other) {
+        return other.id == "vfio-ready" && other.subjects == finding.subjects;
+      });
+    }
+    findings.push_back(std::move(finding));
   }
 }
 

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "handout/guests.hpp"
+#include "report/handout_report.hpp"
+
+namespace gpuvet {
+
+// Each writes what one guest needs. The notes are about that consumer alone.
+Result<Snippet> proxmox_snippet(const Node& node, const Guest& guest);
+Result<Snippet> libvirt_snippet(const Node& node, const Guest& guest);
+Result<Snippet> qemu_snippet(const Node& node, const Guest& guest);
+
+// "nvidia-558 (NVIDIA A10-1Q)", for each type of which one more can be made.
+std::vector<std::string> available_vgpus(const Node& node, const pci::Function& function);
+
+} // namespace gpuvet
