@@ -87,6 +87,9 @@ std::map<int, pci::Functions> iommu_groups(const Node& node) {
 
 pci::Functions vfs_of(const Node& node, const pci::Function& physical) {
   pci::Functions vfs;
+  if (physical.physical_function) { // A host can have a thousand VFs, and none has any of its own.
+    return vfs;
+  }
   for (const auto& [address, function] : node.tree.functions) {
     if (function.physical_function == physical.address) {
       vfs.push_back(&function);
