@@ -128,6 +128,7 @@ def device_attributes(machine: Machine, device: Device) -> dict[str, object]:
         attributes |= sriov_attributes(device)
     if device["type"] != "pci" and not device.is_bridge:
         attributes["reset"] = ""
+        attributes["reset_method"] = "flr" if device.physical_function else "flr bus"
     if device.physical_function:
         attributes["sriov_vf_msix_count"] = ""
     for index, bitmap in supported_sizes(device).items():

@@ -5,7 +5,9 @@
 #include "cli/change_session.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
+#include "cli/guest_options.hpp"
 #include "cli/source.hpp"
+#include "model/guests.hpp"
 #include "model/mig_layout.hpp"
 #include "report/change_report.hpp"
 
@@ -26,11 +28,16 @@ Result<change::Planner> chosen_planner(const Arguments& arguments, Session& sess
   if (arguments.has("--file") == arguments.has("--fix")) {
     return invalid("give either -f FILE, with a desired state or a saved plan, or --fix FINDING");
   }
+  if (arguments.has("--passthrough") && !arguments.has("--fix")) {
+    return invalid("--passthrough goes with --fix vfio-not-ready");
+  }
   const change::PlanOptions options{.reset = arguments.has("--reset"),
                                     .at_boot = arguments.has("--at-boot"),
                                     .label = arguments.text("--config")};
   if (arguments.has("--fix")) {
-    return change::Planner([options, id = arguments.text("--fix")](const Node& node) -> Result<change::Plan> {
+    return change::Planner([options, id = arguments.text("--fix"),
+                            asked = arguments.all("--passthrough")](Node node) -> Result<change::Plan> {
+      TRY(ask_about_passthrough(node, asked));
       change::Plan plan = TRY(make_plan(node, TRY(desired_fix(node, id, options))));
       if (plan.steps.empty()) {
         plan.notes.push_back(
@@ -101,8 +108,9 @@ Result<Exit> run_plan(const Arguments& arguments) {
     TRY(write_file(arguments.text("--output"), outcome_json(outcome, simulated), 0644));
   }
   if (arguments.has("--fix") && arguments.format() == "text" && !plan.steps.empty()) {
-    TRY(print(fmt::format("# As a desired state; `gpuvet apply --fix {}` applies it.\n{}\n",
-                          arguments.text("--fix"), plan.desired->text)));
+    TRY(print(fmt::format("# As a desired state; `gpuvet apply --fix {}{}{}` applies it.\n{}\n",
+                          arguments.text("--fix"), arguments.has("--passthrough") ? " --passthrough " : "",
+                          join(arguments.all("--passthrough"), " "), plan.desired->text)));
   }
   const Exit status = TRY(console.report(outcome, simulated));
   if (status == Exit::ok && arguments.has("--check") && !plan.steps.empty()) {
@@ -211,6 +219,7 @@ std::vector<Command> change_commands() {
        "A desired state, a saved plan, or mig-parted's config or checkpoint; - is stdin"},
       {"-c,--config", "LABEL", "Which config of a mig-parted file"},
       {"--fix", "FINDING", "Plan the smallest change that cures a finding, such as acs-redirect"},
+      passthrough_option(),
       {"--reset", "", "Let the plan reset a GPU where a change needs that"},
       {"--at-boot", "", "Use boot parameters and drop-ins, and leave the running machine alone"}};
   const Options applying{

@@ -2,6 +2,7 @@
 
 #include "change/kinds/mig/requests.hpp"
 #include "cli/active_gate.hpp"
+#include "cli/guest_options.hpp"
 #include "cli/probe_commands.hpp"
 #include "cli/source.hpp"
 #include "cli/verdict_output.hpp"
@@ -18,6 +19,7 @@ Result<Exit> run_check(const Arguments& arguments) {
   TRY(check_application_options(arguments));
   TRY(check_active_options(arguments));
   Snapshot snapshot = TRY(load_snapshot(arguments));
+  TRY(apply_passthrough_option(arguments, snapshot));
   Node& node = snapshot.node;
   if (arguments.has("--active")) {
     TRY(run_active_gate(node, arguments)); // check_node judges what this leaves in the node.
@@ -67,6 +69,7 @@ std::vector<Command> check_commands() {
        source_options() + active_gate_options() + application_options() +
            Options{{"--profile", "FILE", "Also hold the machine against a hardware profile"},
                    {"--strict", "", "Exit with 1 on warnings too"},
+                   passthrough_option(),
                    redact_option()} +
            verdict_options(),
        run_check, verdict_formats()},

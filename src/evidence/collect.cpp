@@ -2,6 +2,7 @@
 
 #include "evidence/collect_changes.hpp"
 #include "evidence/collect_journal.hpp"
+#include "evidence/collect_passthrough.hpp"
 #include "evidence/paths.hpp"
 
 #include <algorithm>
@@ -20,7 +21,9 @@ Reading as_reading(const Result<>& outcome) {
 std::string stalled_paths(const Evidence& evidence) {
   std::string lines;
   for (const auto& [path, reading] : evidence.entries()) {
-    lines += reading.is(Error::Kind::timed_out) ? path + '\n' : "";
+    // Guests that cannot be read matter only to the checks that ask for them.
+    lines +=
+        reading.is(Error::Kind::timed_out) && !path.starts_with(paths::k_guests_prefix) ? path + '\n' : "";
   }
   return lines;
 }
@@ -36,6 +39,7 @@ Evidence collect(const Root& root, const CollectOptions& options, std::span<cons
     collect_host(recorder);
     collect_pci(recorder, options);
     collect_nvidia_files(recorder);
+    collect_passthrough(recorder);
     if (options.watch_changes) {
       collect_unfinished_changes(recorder);
     }

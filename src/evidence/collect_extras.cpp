@@ -1,4 +1,5 @@
 #include "evidence/collect.hpp"
+#include "evidence/collect_passthrough.hpp"
 #include "evidence/collect_settings.hpp"
 #include "evidence/collect_users.hpp"
 #include "evidence/paths.hpp"
@@ -43,6 +44,7 @@ void collect_extras(Recorder& recorder, const CollectOptions& options) {
   collect_nccl_version(recorder);
   collect_config_dumps(recorder, options);
   collect_firmware_attributes(recorder);
+  collect_passthrough_details(recorder);
   // What `plan --from` needs.
   collect_settings(recorder);
   collect_users(recorder);

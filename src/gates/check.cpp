@@ -8,6 +8,7 @@
 #include "gates/log/rules.hpp"
 #include "gates/messages/rules.hpp"
 #include "gates/mig/drift.hpp"
+#include "gates/platform/guests.hpp"
 #include "gates/platform/rules.hpp"
 #include "gates/runtime/rules.hpp"
 #include "gates/seating.hpp"
@@ -46,7 +47,7 @@ constexpr Check k_checks[] = {
     {"bus-errors", Gate::platform, covers::bus_errors, platform::check_bus_errors},
     {"boot-parameters", Gate::platform, covers::command_line, platform::check_boot_parameters},
     {"sriov", Gate::platform, covers::capabilities, platform::check_sriov},
-    {"vfio", Gate::platform, covers::passthrough, platform::check_vfio},
+    {"vfio", Gate::platform, platform::covers_vfio, platform::check_vfio},
     {"pcie-atomics", Gate::platform, devices::covers_atomics, devices::check_atomics},
     {"rdma-ports", Gate::platform, devices::covers_rdma_ports, devices::check_rdma_ports},
     {"rdma-errors", Gate::platform, devices::covers_rdma_errors, devices::check_rdma_errors},

@@ -4,6 +4,7 @@
 #include "evidence/collect_changes.hpp"
 #include "evidence/paths.hpp"
 #include "input/bundled.hpp"
+#include "input/decode_passthrough.hpp"
 #include "input/devices/decode_devices.hpp"
 #include "input/driver/decode_driver.hpp"
 #include "input/log/decode_records.hpp"
@@ -39,6 +40,7 @@ Node decode_evidence(const Evidence& evidence, Source source) {
   decode_gpus_in_sysfs(evidence, node);
   decode_settings(evidence, node);
   decode_users(evidence, node);
+  decode_passthrough(evidence, node);
   return node;
 }
 

@@ -6,6 +6,7 @@
 #include "model/kernel_log.hpp"
 #include "model/measurements.hpp"
 #include "model/mig_state.hpp"
+#include "model/passthrough.hpp"
 #include "model/settings.hpp"
 #include "pci/route.hpp"
 
@@ -94,6 +95,7 @@ struct Node {
   GpusInSysfs gpus_in_sysfs;
   Settings settings;
   Users users;
+  Passthrough passthrough;
   Measurements measurements;
   messages::Output output; // of programs, as pasted
   Fragments fragments;

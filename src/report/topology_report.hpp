@@ -7,7 +7,7 @@ namespace gpuvet {
 
 // The tree, pruned to GPUs, NICs, drives and NVSwitches unless the style is verbose, and the pair matrix.
 std::string topology_text(const Node& node, Style style);
-std::string topology_json(const Node& node);
+std::string topology_json(const Node& node, bool with_groups = false);
 
 std::string route_text(const Node& node, const Pair& pair, Style style);
 std::string route_json(const Node& node, const Pair& pair);

@@ -1,5 +1,6 @@
 #include "change/plan/draft.hpp"
 
+#include "change/plan/guests.hpp"
 #include "change/plan/hazards.hpp"
 #include "change/plan/kind.hpp"
 #include "model/selector.hpp"
@@ -55,6 +56,7 @@ Plan Draft::finish() && {
     m_plan.steps.push_back(std::move(step));
   }
   judge_end_state(node, m_plan, earlier_hazards);
+  note_guests(node, m_plan);
   if (m_causes.size() > 1) {
     note(fmt::format("This plan changes several suspected causes at once ({}). If the fault goes, you will "
                      "not know which one it was: consider applying and measuring them one at a time.",

@@ -93,14 +93,18 @@ private:
     }
     const auto driver = driver_after(m_node, function, m_steps);
     const int vfs = vf_count_after(m_node, function, m_steps);
-    if (contains(driver, "vfio") || vfs > 0) {
+    // A hypervisor binds its guest's device later. A port that opens only at boot shows in the groups.
+    const bool awaits_guest = m_node.passthrough.reserves(function.address) && !is_open_already &&
+                              !last_step_on(port, "acs", m_steps)->awaited;
+    const auto use = contains(driver, "vfio") ? "is on " + driver : "is assigned to a guest";
+    if (contains(driver, "vfio") || vfs > 0 || awaits_guest) {
       found.push_back(
           {"guest " + pair,
            {"passthrough-below",
             fmt::format(
                 "Port {} would not redirect while {} {}. A guest could then reach other devices, although "
                 "the IOMMU groups went on claiming isolation.",
-                port.address, function.address, vfs > 0 ? "has " + count_of(vfs, "VF") : "is on " + driver),
+                port.address, function.address, vfs > 0 ? "has " + count_of(vfs, "VF") : use),
             {setting(port, "acs"), setting(function, vfs > 0 ? "sriov-vfs" : "driver")}},
            is_open_already,
            is_open_already && !claims_isolation(port, function)});

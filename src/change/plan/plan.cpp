@@ -3,6 +3,7 @@
 #include "change/kinds/kinds.hpp"
 #include "change/kinds/mig/requests.hpp"
 #include "change/plan/draft.hpp"
+#include "change/plan/guests.hpp"
 #include "gates/catalogue.hpp"
 #include "gates/check.hpp"
 
@@ -90,6 +91,7 @@ Result<Desired> desired_fix(const Node& node, const std::string& finding_id, Pla
       continue;
     }
     uncured = &finding;
+    fix_passthrough(node, finding, state, options);
     for (const Kind& kind : all_kinds()) {
       for (const Json& entry :
            std::ranges::count(kind.cures, finding_id) != 0 ? kind.fix(node, finding) : Json()) {

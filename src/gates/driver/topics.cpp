@@ -6,8 +6,8 @@ namespace {
 constexpr Topic k_driver_topics[] = {
     {"driver-unbound", "A GPU has no driver",
      "The GPU is on the bus with its BARs, but no driver has taken it.",
-     "It applies to every vendor. A GPU on vfio-pci, or one counted only with `--gpu`, is not a fault. One "
-     "on nouveau is a warning.",
+     "It applies to every vendor. A GPU on vfio, one that is assigned to a guest of Proxmox or libvirt, and "
+     "one counted only with `--gpu` are no fault. One on nouveau is a warning.",
      "Load the module. If that fails, check that it was built for this kernel and, under Secure Boot, "
      "signed."},
     {"driver-hang", "NVIDIA's driver does not answer",

@@ -7,7 +7,8 @@ constexpr Topic k_platform_topics[] = {
     {"no-gpu", "No GPU is on the PCI bus",
      "No display controller or accelerator was enumerated, so no driver can help.",
      "It needs a complete list of devices. BMC consoles, emulated screens and graphics built into the "
-     "processor do not count.",
+     "processor do not count, unless those have VFs or go to a guest. If they only could have VFs, this does "
+     "not fail.",
      "Check the card's power cables and seating, and that the firmware enables and bifurcates its slot. In a "
      "guest, pass the GPU through. `--gpu SELECTOR` counts another device as a GPU."},
     {"gpu-lost", "A GPU has fallen off the bus",
@@ -119,12 +120,31 @@ constexpr Topic k_platform_topics[] = {
      "It is a note until the log shows that somebody asked for VFs, or an excerpt of the log shows their "
      "BARs failing; then it is a warning.",
      "Turn on SR-IOV, ARI and Above 4G Decoding in the firmware, and load the vendor's SR-IOV driver."},
-    {"vfio-not-ready", "A device on vfio cannot go to a guest",
-     "Passthrough needs an IOMMU, every endpoint of the group free of host drivers, and BARs that nothing "
-     "else holds.",
-     "Only devices that are bound to a vfio driver are judged. Bridges in the group do not count.",
-     "Bind the whole group to vfio-pci, as `gpuvet plan --fix vfio-not-ready` shows, and keep the boot "
-     "console off the GPU."},
+    {"vfio-not-ready", "A device cannot go to a guest",
+     "Passthrough needs an IOMMU that remaps interrupts, every endpoint of the group free of host drivers, "
+     "no "
+     "memory that the firmware reserves for the device, BARs that nothing else holds, and room for them in "
+     "the guest.",
+     "A device is judged if it is on a vfio driver, or is assigned to a guest of Proxmox or libvirt; an "
+     "obstacle is "
+     "then a warning. For a device that `--passthrough` names, it is a failure. Bridges in the group do not "
+     "count.",
+     "`gpuvet plan --fix vfio-not-ready` turns the IOMMU on and binds the whole group to vfio. The rest is a "
+     "matter "
+     "of the firmware or the slot, as the advice says."},
+    {"vfio-ready", "A device can go to a guest",
+     "The IOMMU, interrupt remapping, the group, reserved regions, the reset, the boot console, the guest's "
+     "aperture and the driver are all in order.",
+     "It is a note, and only for a device that `--passthrough` names.",
+     "`gpuvet handout DEVICE` prints what Proxmox, libvirt and QEMU need."},
+    {"guest-cannot-start", "A guest's configuration does not match the machine",
+     "A guest of Proxmox or libvirt is assigned a device that is gone, or a resource mapping of Proxmox "
+     "records "
+     "another id or IOMMU group than its device has now.",
+     "VFs are gone after a reboot unless something creates them, and groups are renumbered when cards or ACS "
+     "settings "
+     "change. A mapping that no guest uses is a note.",
+     "Bring the device back, or correct the guest or the mapping with what `gpuvet handout` prints."},
     {"evidence-missing", "A check could not be decided",
      "Something that the verdict depends on was not readable, timed out, or is not in the input. Unreadable "
      "is never taken for healthy.",

@@ -1,3 +1,4 @@
+#include "report/guest_report.hpp"
 #include "report/json/common.hpp"
 #include "report/topology_report.hpp"
 
@@ -110,17 +111,21 @@ Json pair_json(const Pair& pair) {
 
 } // namespace
 
-std::string topology_json(const Node& node) {
+std::string topology_json(const Node& node, bool with_groups) {
   Json devices = Json::array();
   for (const auto& [address, function] : node.tree.functions) {
     devices.push_back(with_properties(device_json(function), Property::List::devices, node, function));
   }
-  return to_text({{"schema", "gpuvet.topology/1"},
-                  {"simulated", node.simulated},
-                  {"complete", node.inventory == Inventory::complete},
-                  {"host", host_json(node)},
-                  {"devices", std::move(devices)},
-                  {"routes", list_of(all_pairs(node), pair_json)}});
+  Json json{{"schema", "gpuvet.topology/1"},
+            {"simulated", node.simulated},
+            {"complete", node.inventory == Inventory::complete},
+            {"host", host_json(node)},
+            {"devices", std::move(devices)},
+            {"routes", list_of(all_pairs(node), pair_json)}};
+  if (with_groups) {
+    json["groups"] = groups_json(node);
+  }
+  return to_text(json);
 }
 
 std::string route_json(const Node& node, const Pair& pair) {

@@ -26,7 +26,8 @@ class Operator(Reader):
         self.description = yaml.safe_load(description)
         self.machine = Server(self.make_machine(**self.description))
 
-    def reboot(self, _):
+    def reboot(self, changes):
+        self.description |= yaml.safe_load(changes) or {}
         self.machine.write("/var/lib/gpuvet/.keep", "")
         self.machine = self.machine.reboot_into(self.make_machine(**self.description))
         for name in "gpuvet-early.service", "gpuvet-restore.service":

@@ -17,6 +17,7 @@ WITH_SOURCE = [
     "check",
     "check --profile in/profile.yaml --format json",
     "topo",
+    "topo --groups",
     "route gpu0 gpu1",
     "bars",
     "profile capture -o out/profile.yaml",
