@@ -7,9 +7,11 @@
 #include "cli/change_session.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
+#include "cli/guest_options.hpp"
 #include "cli/history_command.hpp"
 #include "cli/source.hpp"
 #include "input/firmware_export.hpp"
+#include "model/guests.hpp"
 #include "model/mig_layout.hpp"
 #include "report/change_report.hpp"
 
@@ -48,6 +50,9 @@ Result<change::Planner> chosen_planner(const Arguments& arguments, Session& sess
   if (arguments.has("--file") == arguments.has("--fix")) {
     return invalid("give either -f FILE, with a desired state or a saved plan, or --fix FINDING");
   }
+  if (arguments.has("--passthrough") && !arguments.has("--fix")) {
+    return invalid("--passthrough goes with --fix vfio-not-ready");
+  }
   const change::PlanOptions options{.reset = arguments.has("--reset"),
                                     .at_boot = arguments.has("--at-boot"),
                                     .label = arguments.text("--config"),
@@ -56,8 +61,11 @@ Result<change::Planner> chosen_planner(const Arguments& arguments, Session& sess
     return invalid("--between narrows --fix to one pair, as in --fix acs-redirect --between gpu0,gpu1");
   }
   if (arguments.has("--fix")) {
-    return change::Planner(
-        [options, id = arguments.text("--fix")](const Node& node) { return plan_fix(node, id, options); });
+    return change::Planner([options, id = arguments.text("--fix"),
+                            asked = arguments.all("--passthrough")](Node node) -> Result<change::Plan> {
+      TRY(ask_about_passthrough(node, asked));
+      return plan_fix(node, id, options);
+    });
   }
   auto request = TRY(read_request(arguments.text("--file"), options));
   session.watched = devices_named_in(request);
@@ -120,9 +128,12 @@ Result<Exit> run_plan(const Arguments& arguments) {
   if (arguments.has("--fix") && arguments.format() == "text" && !plan.steps.empty() && plan.desired) {
     const auto pair =
         arguments.has("--between") ? " --between " + printable(arguments.text("--between")) : "";
-    TRY(print(fmt::format("\n# As a desired state; `gpuvet apply --fix {}{}{}` applies it.\n{}",
-                          arguments.text("--fix"), pair, arguments.has("--at-boot") ? " --at-boot" : "",
-                          plan.desired->text)));
+    const auto guests = arguments.has("--passthrough")
+                            ? " --passthrough " + printable(join(arguments.all("--passthrough"), " "))
+                            : "";
+    TRY(print(fmt::format("\n# As a desired state; `gpuvet apply --fix {}{}{}{}` applies it.\n{}",
+                          arguments.text("--fix"), pair, guests,
+                          arguments.has("--at-boot") ? " --at-boot" : "", plan.desired->text)));
   }
   if (status == Exit::ok && arguments.has("--check") && !plan.steps.empty()) {
     return plan.writes() ? Exit::failed : Exit::pending;
@@ -221,6 +232,7 @@ std::vector<Command> change_commands() {
       {"-c,--config", "LABEL", "Which config of a mig-parted file"},
       {"--fix", "FINDING", "Plan the smallest change that cures a finding, such as acs-redirect"},
       {"--between", "A,B", "With --fix: change only what this pair of devices needs, as in gpu0,gpu1"},
+      passthrough_option(),
       {"--reset", "", "Let the plan reset a GPU where a change needs that"},
       {"--at-boot", "", "Use boot parameters and drop-ins, and leave the running machine alone"},
       attach};
