@@ -62,8 +62,8 @@ Result<std::vector<change::FurtherGate>> further_gates(const Arguments& argument
     });
   }
   if (arguments.has("--url")) {
-    gates.emplace_back([arguments](Node& /*node*/, VerdictInputs& inputs) -> Result<> {
-      inputs.probe = TRY(probe_server(arguments));
+    gates.emplace_back([arguments](Node& node, VerdictInputs& inputs) -> Result<> {
+      inputs.probe = TRY(probe_server(arguments, node));
       return {};
     });
   }

@@ -3,6 +3,7 @@
 #include "change/kinds/mig/requests.hpp"
 #include "cli/active_gate.hpp"
 #include "cli/probe_commands.hpp"
+#include "cli/saved_runtime.hpp"
 #include "cli/source.hpp"
 #include "cli/verdict_output.hpp"
 #include "input/example.hpp"
@@ -12,6 +13,21 @@
 namespace gpuvet::cli {
 namespace {
 
+// Like any program's output, a server's is reduced to the words that gpuvet knows.
+void keep_known_output(probe::Run& run) {
+  if (run.launch) {
+    run.launch->last_lines.clear();
+    for (messages::Sighting& sighting : run.launch->messages.list) {
+      sighting.line = sighting.known_words;
+    }
+  }
+  if (run.control) {
+    probe::Run control = *run.control;
+    keep_known_output(control);
+    run.control = std::make_shared<probe::Run>(std::move(control));
+  }
+}
+
 Result<Exit> run_check(const Arguments& arguments) {
   const auto profile = TRY(profile_option(arguments));
   TRY(check_verdict_options(arguments));
@@ -19,13 +35,17 @@ Result<Exit> run_check(const Arguments& arguments) {
   TRY(check_active_options(arguments));
   Snapshot snapshot = TRY(load_snapshot(arguments));
   Node& node = snapshot.node;
+  TRY(add_saved_runtime(node, arguments));
   if (arguments.has("--active")) {
     TRY(run_active_gate(node, arguments)); // check_node judges what this leaves in the node.
   }
+  auto probe = arguments.has("--url") ? std::optional(TRY(probe_server(arguments, node))) : std::nullopt;
   if (arguments.has("--redact")) {
     keep_judged(node, arguments.all("--from"));
+    if (probe) {
+      keep_known_output(probe->run);
+    }
   }
-  const auto probe = arguments.has("--url") ? std::optional(TRY(probe_server(arguments))) : std::nullopt;
   Verdict verdict = judge_node(node, profile, probe);
   if (arguments.has("--redact")) {
     TRY(redact_report(snapshot, verdict, profile, TRY(Root::from_environment())));
@@ -64,7 +84,7 @@ Exit exit_of(const Verdict& verdict, bool strict) {
 std::vector<Command> check_commands() {
   return {
       {"check", "Judge a machine gate by gate, and name the cause of each fault",
-       source_options() + active_gate_options() + application_options() +
+       source_options() + active_gate_options() + Options{saved_runtime_option()} + application_options() +
            Options{{"--profile", "FILE", "Also hold the machine against a hardware profile"},
                    {"--strict", "", "Exit with 1 on warnings too"},
                    redact_option()} +

@@ -4,6 +4,8 @@
 #include "cli/check_command.hpp"
 #include "cli/console.hpp"
 #include "cli/probe_options.hpp"
+#include "cli/process.hpp"
+#include "measure/llm/serve.hpp"
 #include "report/measurements_report.hpp"
 
 #include <cerrno>
@@ -39,13 +41,46 @@ Result<> check_probe_destination(const Arguments& arguments) {
   return {};
 }
 
+Result<> check_serving_options(const Arguments& arguments) {
+  if (!arguments.has("--serve")) {
+    return arguments.has("--control") ? invalid("--control needs --serve, to start the server a second time")
+                                      : Result<>();
+  }
+  if (arguments.has("--from")) {
+    return invalid("--serve starts a server on this machine, so it cannot go with --from");
+  }
+  return trim(arguments.text("--serve")).empty() ? invalid("--serve: the command is empty") : Result<>();
+}
+
+Result<probe::Run> run_planned_probe(const Arguments& arguments, const probe::ProbePlan& plan) {
+  if (!arguments.has("--serve")) {
+    return probe::run_probe(plan, tell);
+  }
+  return probe::serve_and_probe({arguments.text("--serve"), callers_environment()}, plan,
+                                arguments.has("--control"), tell);
+}
+
+// A model server sends the same traffic as the tests do.
+std::optional<probe::Fault> reason_to_hold_back(const Node& node) {
+  const auto& results = node.measurements.active;
+  if (results && results->hung()) {
+    return probe::Fault{probe::Fault::Kind::held_back, "a GPU test hung"};
+  }
+  if (results &&
+      std::ranges::count(results->stops, active::Reason::declined, &active::TestStop::reason) != 0) {
+    return probe::Fault{probe::Fault::Kind::held_back, "the GPU tests were declined"};
+  }
+  return std::nullopt;
+}
+
 Result<probe::Run> obtain_probe_run(const Arguments& arguments, const application::Standard& standard) {
+  TRY(check_serving_options(arguments));
   if (arguments.has("--url")) {
     const probe::ProbePlan plan = TRY(plan_probe(arguments, standard));
     if (arguments.has("--save")) {
       TRY(check_probe_destination(arguments));
     }
-    return probe::run_probe(plan, tell);
+    return run_planned_probe(arguments, plan);
   }
   for (const Option& option : probe_deployment_options() + Options{{"--save"}}) {
     if (arguments.has(option.key())) {
@@ -86,10 +121,13 @@ Result<Exit> run_probe_command(const Arguments& arguments) {
 
 Options application_options() {
   return {{"--url", "URL", "Question the OpenAI-compatible server at this address"},
+          {"--serve", "COMMAND", "Start that server with this shell command, and stop it afterwards"},
+          {"--control", "", "With --serve: probe it again with P2P off, and say whether P2P matters"},
           {"--model", "ID", "The model that it must serve (default: its only one)"},
           {"--api-key-file", "FILE", "Read its API key from here (default: GPUVET_API_KEY)"},
           {"--ca-file", "FILE", "Trust these certificates in place of the host's"},
-          {"--wait", "TIME", "How long it may take to become ready (default: as for one request)"},
+          {"--wait", "TIME",
+           "How long it may take to become ready (default: as for one request; 15m with --serve)"},
           {"--baseline", "FILE", "Hold its answers and speed against a run saved by `gpuvet probe --save`"},
           {"--tolerance", "PERCENT", "How much slower than the baseline still passes (default 10%)"},
           {"--concurrency", "N", "Timed requests in flight (default 4)"},
@@ -100,8 +138,10 @@ Options application_options() {
 
 Result<> check_application_options(const Arguments& arguments) {
   if (arguments.has("--url")) {
-    TRY(plan_probe(arguments, TRY(load_probe_standard(arguments))));
-    return {};
+    TRY(check_serving_options(arguments));
+    const auto plan = TRY(plan_probe(arguments, TRY(load_probe_standard(arguments))));
+    return arguments.has("--serve") && !arguments.has("--dry-run") ? probe::check_address_free(plan)
+                                                                   : Result<>();
   }
   for (const Option& option : application_options()) {
     if (arguments.has(option.key())) {
@@ -111,13 +151,17 @@ Result<> check_application_options(const Arguments& arguments) {
   return {};
 }
 
-Result<application::ProbeResult> probe_server(const Arguments& arguments) {
+Result<application::ProbeResult> probe_server(const Arguments& arguments, const Node& node) {
   const auto standard = TRY(load_probe_standard(arguments));
   probe::ProbePlan plan = TRY(plan_probe(arguments, standard));
   if (standard.baseline) {
     plan.deployment = standard.baseline->deployment; // These commands state none, so none can differ.
   }
-  return application::ProbeResult{probe::run_probe(plan, tell), standard};
+  if (const auto reason = reason_to_hold_back(node); reason && arguments.has("--serve")) {
+    return application::ProbeResult{{.url = plan.endpoint.url, .workload = plan.workload, .obstacle = reason},
+                                    standard};
+  }
+  return application::ProbeResult{TRY(run_planned_probe(arguments, plan)), standard};
 }
 
 std::vector<Command> probe_commands() {

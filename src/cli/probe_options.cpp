@@ -12,6 +12,8 @@ namespace gpuvet::cli {
 namespace {
 
 constexpr Duration k_probe_timeout = std::chrono::seconds(60);
+// Loading and compiling a large model takes minutes. A server that ends is not waited for.
+constexpr Duration k_start_wait = std::chrono::minutes(15);
 
 std::string option_for_field(std::string_view name) {
   return "--" + replace_all(name, "_", "-");
@@ -174,7 +176,10 @@ Result<probe::ProbePlan> plan_probe(const Arguments& arguments, const applicatio
   }
   plan.timeout = TRY(arguments.duration("--timeout", k_probe_timeout));
   const Duration allowed(static_cast<Duration::rep>(1000 * standard.profile.ready_seconds.value_or(0)));
-  plan.wait = TRY(arguments.duration("--wait", std::max(plan.timeout, allowed)));
+  const Duration to_start = arguments.has("--serve") ? k_start_wait : Duration();
+  plan.wait = TRY(arguments.duration("--wait", std::max({plan.timeout, allowed, to_start})));
+  plan.long_words_stated = arguments.has("--long-words") || standard.profile.workload.contains("long_words");
+  plan.max_tokens_stated = arguments.has("--max-tokens") || standard.profile.workload.contains("max_tokens");
   return plan;
 }
 

@@ -62,14 +62,17 @@ class Handler(http.server.BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.seen.append((self.path, self.headers, body))
-        self.server.on_chat(self, body["messages"][0]["content"])
+        self.body = body
+        self.server.on_chat(self, body["messages"][0]["content"] if "messages" in body else body["prompt"])
 
 
 class ChatServer(http.server.ThreadingHTTPServer):
     request_queue_size = 64
 
-    def __init__(self, answer=right_answer, models=("tiny",), on_chat=None, on_models=None, certificate=None):
-        super().__init__(("127.0.0.1", 0), Handler)
+    def __init__(
+        self, answer=right_answer, models=("tiny",), on_chat=None, on_models=None, certificate=None, port=0
+    ):
+        super().__init__(("127.0.0.1", port), Handler)
         listing = {"data": [{"id": name} for name in models]}
         self.on_models = on_models or (lambda request: request.send(200, listing))
         self.on_chat = on_chat or (lambda request, prompt: request.stream(events(answer(prompt))))

@@ -51,21 +51,22 @@ std::size_t broken_characters(std::string_view text) {
 
 } // namespace
 
-std::optional<std::string> degeneracy(std::string_view text) {
+std::optional<std::string> degeneracy(std::string_view text, Proof proof) {
   text = trim(text);
   // A token limit can cut one character in half.
   if (const auto broken = broken_characters(text); broken >= 4 && broken * 50 >= text.size()) {
     return fmt::format("it has {} broken or control characters", broken);
   }
-  return repetition(text);
+  auto flaw = repetition(text);
+  return !flaw && is_salad(text, proof) ? "it is a salad of unrelated tokens" : flaw;
 }
 
-std::optional<std::string> degeneracy(const probe::Reply& reply) {
+std::optional<std::string> degeneracy(const probe::Reply& reply, Proof proof) {
   if (spoken_text(reply).empty()) {
     return "it is empty";
   }
-  const auto flaw = degeneracy(reply.text);
-  return flaw ? flaw : degeneracy(reply.reasoning);
+  const auto flaw = degeneracy(reply.text, proof);
+  return flaw ? flaw : degeneracy(reply.reasoning, proof);
 }
 
 bool has_phrase(std::string_view text, std::string_view phrase) {

@@ -5,17 +5,13 @@
 #include "gates/application/rules.hpp"
 
 #include <algorithm>
+#include <set>
 
 namespace gpuvet::application {
 namespace {
 
 // Greedy decoding can flip at a near tie, and the longer the text, the likelier that is.
 constexpr std::size_t k_stable_opening = 80;
-
-constexpr const char* k_corruption_advice =
-    "Check the model's files and revision. On several GPUs, run `gpuvet p2p`, and restart the server without "
-    "P2P as a control: NCCL_P2P_DISABLE=1, with --disable-custom-all-reduce for vLLM. For llama.cpp, unset "
-    "GGML_CUDA_P2P; zero does not disable it.";
 
 enum class Grade { right, wrong, unfinished };
 
@@ -52,23 +48,37 @@ struct Verdicts {
   }
 };
 
+// What is odd in one reply is beyond doubt when most replies show it.
+Proof proof_needed_of(const std::vector<const probe::Reply*>& replies) {
+  std::set<std::string_view> texts;
+  for (const probe::Reply* reply : replies) {
+    texts.insert(spoken_text(*reply));
+  }
+  const auto doubtful = std::ranges::count_if(texts, [](auto text) { return is_salad(text, Proof::likely); });
+  return doubtful >= 3 && 2 * doubtful > std::ssize(texts) ? Proof::likely : Proof::certain;
+}
+
 bool report_degenerate(const probe::Run& run, Findings& findings) {
   Verdicts broken{Severity::fail, "The server answers HTTP 200, but its text is degenerate",
                   "text that a working model could write", k_corruption_advice};
   std::size_t asked = 0;
-  const auto inspect = [&](std::string_view name, const probe::Reply& reply) {
+  const auto inspect = [&](std::string_view name, const probe::Reply& reply, Proof proof) {
     asked += reply.fault ? 0 : 1;
-    if (const auto flaw = reply.fault ? std::nullopt : degeneracy(reply)) {
+    if (const auto flaw = reply.fault ? std::nullopt : degeneracy(reply, proof)) {
       broken.lines.push_back(fmt::format("{}: {}: {}", name, *flaw, excerpt(spoken_text(reply))));
     }
   };
+  const Proof of_answers =
+      proof_needed_of(list_of(run.answers, [](const probe::Answer& answer) { return &answer.reply; }));
   for (const probe::Answer& answer : run.answers) {
-    inspect(answer.name, answer.reply);
+    inspect(answer.name, answer.reply, of_answers);
   }
-  for (const probe::Reply* reply : run.timed_replies()) {
+  const auto timed = run.timed_replies();
+  const Proof of_timed = proof_needed_of(timed);
+  for (const probe::Reply* reply : timed) {
     // A few tokens can all go to a marker that the server keeps to itself.
     if (!spoken_text(*reply).empty() || !reply->truncated || reply->tokens > 8) {
-      inspect("under load", *reply);
+      inspect("under load", *reply, of_timed);
     }
   }
   broken.report(asked, findings);
@@ -118,8 +128,11 @@ void judge_against(const std::vector<const probe::Answer*>& answers, const probe
     const auto before = is_known ? spoken_text(earlier->reply) : "";
     const auto now = spoken_text(answer->reply);
     const bool is_right = grade_of(*answer) == Grade::right;
-    if (now == before) {
-      if (!is_right) {
+    // The long question is never the same twice, so only whether its answer is right compares.
+    const bool is_as_good =
+        answer->name == "long" && is_known && (is_right || grade_of(*earlier) != Grade::right);
+    if (now == before || is_as_good) {
+      if (!is_right && now == before) {
         inherited.lines.push_back(describe(*answer));
       }
       continue;

@@ -14,8 +14,8 @@ std::string http_advice(int status) {
     return "Give the server's API key with --api-key-file, or in GPUVET_API_KEY.";
   }
   if (status == 400 || status == 413 || status == 422) {
-    return "If the prompt is longer than the server's context, lower --long-words. The model needs a chat "
-           "template.";
+    return "If the prompt is longer than the server's context, lower --long-words or --max-tokens, or leave "
+           "them out.";
   }
   if (status == 429) {
     return "Lower --concurrency, or probe the server behind its rate limiter.";
@@ -30,13 +30,15 @@ std::string http_advice(int status) {
 
 Finding finding_for(const probe::Run& run, const Fault& fault) {
   const auto make = [&](std::string id, std::string summary, std::string expected, std::string advice) {
-    const bool undecided = fault.kind == Fault::Kind::client || fault.kind == Fault::Kind::model_choice;
+    const bool undecided = fault.kind == Fault::Kind::client || fault.kind == Fault::Kind::model_choice ||
+                           fault.kind == Fault::Kind::held_back;
     return Finding{.id = std::move(id),
                    .severity = undecided ? Severity::unknown : Severity::fail,
                    .summary = std::move(summary),
                    .expected = std::move(expected),
                    .observed = fault.detail.empty() ? "no reason was given" : fault.detail,
-                   .advice = std::move(advice)};
+                   .advice = std::move(advice),
+                   .follows = {"llm-exited"}};
   };
   switch (fault.kind) {
   case Fault::Kind::unreachable:
@@ -71,6 +73,14 @@ Finding finding_for(const probe::Run& run, const Fault& fault) {
   case Fault::Kind::model_choice:
     return make("llm-model", "Several models are served, and none was named", "one model to test",
                 "Name it with --model.");
+  case Fault::Kind::nan:
+    return make("llm-answer", "The server answers HTTP 200, but its model computed NaN",
+                "numbers that a working model could compute", k_corruption_advice);
+  case Fault::Kind::held_back:
+    return make(
+        "llm-not-started", "The server was not started, since its GPU traffic could hang the machine",
+        "GPU tests that ran to their end",
+        "Follow the runtime gate's advice first. Without --active, the server is started regardless.");
   case Fault::Kind::client: break;
   }
   return make("llm-client", "gpuvet could not question the server", "a working libcurl.so.4 on this host",
@@ -92,8 +102,9 @@ void judge_timed_faults(const probe::Run& run, const Standard& standard, Finding
     finding.summary += fmt::format(", for {} of {} timed requests", faults.size(), replies.size());
     finding.evidence = {
         fmt::format("the error rate is {:.3g}%, and the limit {:g}%", 100 * rate, 100 * allowed)};
-    // A timeout ends the run, so its rate is not known.
-    if (rate <= allowed && run.is_complete() && cause.first != Fault::Kind::timeout) {
+    // A timeout ends the run, so its rate is not known. No rate of wrong arithmetic is allowed.
+    if (rate <= allowed && run.is_complete() && cause.first != Fault::Kind::timeout &&
+        cause.first != Fault::Kind::nan) {
       finding.severity = Severity::info;
     }
     findings.push_back(std::move(finding));
@@ -103,11 +114,20 @@ void judge_timed_faults(const probe::Run& run, const Standard& standard, Finding
 } // namespace
 
 void judge_faults(const probe::Run& run, const Standard& standard, Findings& findings) {
+  const bool has_ended = run.launch && run.launch->exit_status;
   const auto add = [&](const Fault& fault, const std::string& stage) {
     findings.push_back(finding_for(run, fault));
     findings.back().evidence = {fmt::format("{}, {}", run.url, stage)};
+    if (run.launch && !has_ended) {
+      std::ranges::transform(run.launch->last_lines, std::back_inserter(findings.back().evidence),
+                             [](const std::string& line) { return "output: " + line; });
+    }
   };
   const auto known = findings.size();
+  // A server that has ended cannot be reached, and `llm-exited` says why.
+  if (has_ended && run.obstacle && !run.ready_seconds && run.obstacle->kind == Fault::Kind::unreachable) {
+    return;
+  }
   if (run.obstacle) {
     add(*run.obstacle, run.ready_seconds ? "after it had become ready" : "before it had produced any token");
   }

@@ -1,12 +1,17 @@
 #include "input/probe/run_json.hpp"
 
+#include "model/messages/programs.hpp"
+
 #include <algorithm>
 
 namespace gpuvet::probe {
 namespace {
 
-constexpr std::array<std::string_view, 8> k_fault_names{"client", "unreachable", "tls",   "timeout",
-                                                        "http",   "stream",      "model", "model-choice"};
+constexpr std::array<std::string_view, 10> k_fault_names{
+    "client", "unreachable", "tls", "timeout", "http", "stream", "model", "model-choice", "nan", "held-back"};
+constexpr std::array k_fit_fields{std::pair{"long_words", &Fit::long_words},
+                                  std::pair{"answer_tokens", &Fit::answer_tokens},
+                                  std::pair{"max_tokens", &Fit::max_tokens}};
 
 Json fault_json(const std::optional<Fault>& fault) {
   if (!fault) {
@@ -74,6 +79,52 @@ Reply reply_from(const Json& object) {
           .total_ms = time_in(object, "total_ms")};
 }
 
+Json fit_json(const Fit& fit) {
+  Json object = {{"completions", fit.completions}};
+  for (const auto& [name, field] : k_fit_fields) {
+    object[name] = or_null(fit.*field);
+  }
+  return object;
+}
+
+Fit fit_from(const Json& object) {
+  Fit fit{.completions = field_in<bool>(object, "completions")};
+  for (const auto& [name, field] : k_fit_fields) {
+    fit.*field = object.at(name).is_null() ? std::nullopt : std::optional(count_in(object, name));
+  }
+  return fit;
+}
+
+messages::Sighting sighting_from(const Json& object) {
+  const messages::Message* row = messages::find_message(field_in<std::string>(object, "id"));
+  if (row == nullptr) {
+    reject_field("id", "no message has it");
+  }
+  return {.row = row,
+          .device = pci::parse_address(text_in(object, "device")),
+          .count = count_in(object, "count"),
+          .line = field_in<std::string>(object, "line"),
+          .known_words = field_in<std::string>(object, "known_words")};
+}
+
+Launch launch_from(const Json& object) {
+  Launch launch{.killed = field_in<bool>(object, "killed"),
+                .survivors = field_in<std::vector<std::string>>(object, "survivors"),
+                .still_answers = field_in<bool>(object, "still_answers"),
+                .p2p_off = field_in<bool>(object, "p2p_off"),
+                .last_lines = field_in<std::vector<std::string>>(object, "last_lines")};
+  if (!object.at("exit_status").is_null()) {
+    launch.exit_status = static_cast<int>(count_in(object, "exit_status", 0, 255));
+  }
+  launch.messages.list = list_of(list_in(object, "messages"), sighting_from);
+  return launch;
+}
+
+// Earlier documents of this version lack some fields.
+bool has_later_field(const Json& document, const char* key) {
+  return document.contains(key) && !document.at(key).is_null();
+}
+
 Run run_from(const Json& document) {
   Run run{.url = field_in<std::string>(document, "url"),
           .started = field_in<std::string>(document, "started"),
@@ -98,10 +149,41 @@ Run run_from(const Json& document) {
   if (!run.rounds.empty() && run.answers.empty()) {
     reject_field("answers", "a run that was timed has some");
   }
+  if (has_later_field(document, "fit")) {
+    run.fit = fit_from(object_in(document, "fit"));
+  }
+  if (has_later_field(document, "launch")) {
+    run.launch = launch_from(object_in(document, "launch"));
+  }
+  if (has_later_field(document, "control")) {
+    run.control = std::make_shared<Run>(run_from(object_in(document, "control")));
+  }
   return run;
 }
 
 } // namespace
+
+Json launch_json(const Launch& launch) {
+  const auto sighting_json = [](const messages::Sighting& sighting) {
+    return Json{{"id", sighting.row->id},
+                {"device", sighting.device ? Json(sighting.device->str()) : Json()},
+                {"count", sighting.count},
+                {"line", sighting.line},
+                {"known_words", sighting.known_words}};
+  };
+  return {{"exit_status", or_null(launch.exit_status)},
+          {"killed", launch.killed},
+          {"survivors", launch.survivors},
+          {"still_answers", launch.still_answers},
+          {"p2p_off", launch.p2p_off},
+          {"messages", list_of(launch.messages.list, sighting_json)},
+          {"last_lines", launch.last_lines}};
+}
+
+Result<Launch> parse_launch(std::string_view text) {
+  const Json object = TRY(parse_json(text));
+  return read_fields([&] { return launch_from(object); });
+}
 
 Json run_json(const Run& run) {
   Json workload = {{"prompts", run.workload.prompts}};
@@ -138,7 +220,10 @@ Json run_json(const Run& run) {
           {"obstacle", fault_json(run.obstacle)},
           {"ready_seconds", or_null(run.ready_seconds)},
           {"answers", std::move(answers)},
-          {"rounds", std::move(rounds)}};
+          {"rounds", std::move(rounds)},
+          {"fit", fit_json(run.fit)},
+          {"launch", run.launch ? launch_json(*run.launch) : Json()},
+          {"control", run.control ? run_json(*run.control) : Json()}};
 }
 
 Result<Run> parse_run(std::string_view text) {

@@ -9,4 +9,8 @@ namespace gpuvet::probe {
 Json run_json(const Run& run);
 Result<Run> parse_run(std::string_view text);
 
+// Its field `launch`, in which the keeper of a server reports too.
+Json launch_json(const Launch& launch);
+Result<Launch> parse_launch(std::string_view text);
+
 } // namespace gpuvet::probe

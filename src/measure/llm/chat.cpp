@@ -3,6 +3,7 @@
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "measure/llm/prompts.hpp"
 
 namespace gpuvet::probe {
 namespace {
@@ -28,16 +29,43 @@ void separate_thoughts(Reply& reply) {
   }
 }
 
+std::string greedy_request(const std::string& model, const Json& input, std::uint64_t max_tokens) {
+  Json request = {{"model", model}, {"temperature", 0},
+                  {"seed", 1},      {"max_tokens", max_tokens},
+                  {"stream", true}, {"stream_options", {{"include_usage", true}}}};
+  request.update(input);
+  return to_text(request);
+}
+
+// Some servers refuse a request only after they have opened the stream.
+bool is_refusal_with(const Fault& fault, std::initializer_list<std::string_view> phrases) {
+  return (fault.kind == Fault::Kind::http || fault.kind == Fault::Kind::stream) &&
+         contains_any(to_lower(fault.detail), phrases);
+}
+
 } // namespace
 
 std::string chat_request(const std::string& model, const std::string& prompt, std::uint64_t max_tokens) {
-  return to_text({{"model", model},
-                  {"messages", Json::array({{{"role", "user"}, {"content", prompt}}})},
-                  {"temperature", 0},
-                  {"seed", 1},
-                  {"max_tokens", max_tokens},
-                  {"stream", true},
-                  {"stream_options", {{"include_usage", true}}}});
+  return greedy_request(model, {{"messages", Json::array({{{"role", "user"}, {"content", prompt}}})}},
+                        max_tokens);
+}
+
+std::string completion_request(const std::string& model, const std::string& prompt,
+                               std::uint64_t max_tokens) {
+  return greedy_request(model, {{"prompt", prompt}, {"stop", Json::array({k_next_question})}}, max_tokens);
+}
+
+bool means_no_chat(const Fault& fault) {
+  return fault.status == 404 || fault.status == 405 || fault.status == 501 ||
+         is_refusal_with(fault, {"chat template", "chat_template", "template not found", "not a chat model",
+                                 "does not support chat"});
+}
+
+bool means_too_long(const Fault& fault) {
+  return fault.status == 413 ||
+         is_refusal_with(fault, {"context length", "context_length", "context size", "context window",
+                                 "maximum context", "maximum model length", "max_model_len",
+                                 "maximum allowed length", "max_new_tokens", "too long", "is too large"});
 }
 
 Result<std::vector<std::string>> parse_model_list(std::string_view body) {
@@ -116,12 +144,15 @@ void ChatStream::read_event(std::string_view data, double at) {
   if (const Json& used = member(member(event, "usage"), "completion_tokens"); used.is_number_unsigned()) {
     m_reply.tokens = used;
   }
+  if (const Json& read = member(member(event, "usage"), "prompt_tokens"); read.is_number_unsigned()) {
+    m_reply.prompt_tokens = read;
+  }
   const Json& choices = member(event, "choices");
   if (!choices.is_array() || choices.empty()) {
     return;
   }
   const Json& delta = member(choices[0], "delta");
-  const auto text = text_member(delta, "content");
+  const auto text = delta.is_null() ? text_member(choices[0], "text") : text_member(delta, "content");
   // Some versions of vLLM send the same thoughts under both names.
   const auto newer = text_member(delta, "reasoning");
   const auto thoughts = newer.empty() ? text_member(delta, "reasoning_content") : newer;
@@ -133,6 +164,10 @@ void ChatStream::read_event(std::string_view data, double at) {
       break_off(
           fmt::format("the stream is endless: {} chunks for {}", m_chunks, count_of(m_max_tokens, "token")));
     }
+  }
+  // SGLang ends such a stream as if the model had finished.
+  if (text_member(choices[0], "matched_stop") == "NaN happened" && !m_reply.fault) {
+    m_reply.fault = Fault{Fault::Kind::nan, "the stream ended with \"NaN happened\""};
   }
   if (const auto reason = text_member(choices[0], "finish_reason"); reason == "abort" || reason == "error") {
     break_off("the server gave up on the request, with finish_reason " + reason);

@@ -6,8 +6,13 @@
 
 namespace gpuvet::probe {
 
-// Greedy and streamed, with standard fields only.
+// Both are greedy and streamed, with standard fields only.
 std::string chat_request(const std::string& model, const std::string& prompt, std::uint64_t max_tokens);
+std::string completion_request(const std::string& model, const std::string& prompt, std::uint64_t max_tokens);
+// The server has no route for chat, or the model has no template for it.
+bool means_no_chat(const Fault& fault);
+// The prompt and the answer do not fit the model's context.
+bool means_too_long(const Fault& fault);
 Result<std::vector<std::string>> parse_model_list(std::string_view body);
 // The message in the body of an error, or else that body.
 std::string error_message(std::string_view body);

@@ -84,7 +84,7 @@ std::string_view to_string(Shift shift) {
 std::optional<MetricChange> compare(const Run& run, const Run& baseline, const Metric& metric) {
   const auto now = figure_of(run, metric);
   const auto before = figure_of(baseline, metric);
-  if (!run.is_complete() || !now || !before || before->value <= 0) {
+  if (!run.is_complete() || !run.is_timed_like(baseline) || !now || !before || before->value <= 0) {
     return std::nullopt;
   }
   MetricChange comparison{*now, *before, now->value / before->value - 1};

@@ -1,8 +1,11 @@
 // What was asked of a model server, and what came back. It is saved as it is, and judged afterwards.
 #pragma once
 
+#include "model/messages/sighting.hpp"
+
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -27,6 +30,17 @@ struct Workload {
   std::uint64_t max_tokens = 64;
   std::uint64_t long_words = 1000;
   std::vector<Question> questions; // in place of the built-in short ones
+};
+
+// How the workload was cut down to what the model can do.
+struct Fit {
+  bool completions = false; // It has no chat, so it was given text to continue.
+  // Each is set where the context was too short for more.
+  std::optional<std::uint64_t> long_words;
+  std::optional<std::uint64_t> answer_tokens;
+  std::optional<std::uint64_t> max_tokens;
+
+  bool operator==(const Fit&) const = default;
 };
 
 // A number of the workload, by its name in profiles and saved runs.
@@ -65,6 +79,8 @@ struct Fault {
     stream,       // cut, endless or malformed
     model,        // the wanted model is not served
     model_choice, // several are, and none was named
+    nan,          // the server says that the model computed NaN
+    held_back,    // the server was not started, since the GPU tests hung or were declined
   };
 
   Kind kind = Kind::client;
@@ -81,6 +97,7 @@ struct Reply {
   bool tokens_estimated = false; // The server reported no usage, so each chunk counts as one.
   std::optional<double> first_token_ms;
   double total_ms = 0;
+  std::uint64_t prompt_tokens = 0; // Only the probe itself uses it, so it is not saved.
 };
 
 struct Answer {
@@ -94,6 +111,17 @@ struct Round {
   std::vector<Reply> replies;
 };
 
+// What became of a server that gpuvet started. Its command is not kept, since it may hold a key.
+struct Launch {
+  std::optional<int> exit_status;      // as a shell gives it, if the server ended by itself
+  bool killed = false;                 // It did not end on SIGTERM.
+  std::vector<std::string> survivors;  // as "name (pid)"
+  bool still_answers = false;          // Something answered at its address after it had ended.
+  bool p2p_off = false;                // Each of its processes had P2P turned off.
+  messages::Sightings messages;        // in its output
+  std::vector<std::string> last_lines; // of its output, if it ended by itself or never became ready
+};
+
 struct Run {
   std::string url;
   std::string started; // UTC
@@ -105,8 +133,14 @@ struct Run {
   std::optional<double> ready_seconds;
   std::vector<Answer> answers;
   std::vector<Round> rounds;
+  Fit fit;
+  std::optional<Launch> launch;
+  std::shared_ptr<const Run> control; // the same again, with P2P off
 
   bool is_complete() const { return !obstacle && rounds.size() == k_rounds; }
+  bool is_timed_like(const Run& other) const {
+    return fit.completions == other.fit.completions && fit.max_tokens == other.fit.max_tokens;
+  }
   std::vector<const Reply*> timed_replies() const;
 };
 

@@ -71,11 +71,27 @@ void put_probe_figures(Page& page, const probe::Run& run, const std::optional<pr
   rows.push_back({"errors", fmt::format("{:.3g}%", 100 * probe::error_rate(run).value_or(0))});
   page.blank_line();
   page.paragraph(fmt::format("{} of up to {}, {} at a time:", count_of(replies.size(), "request"),
-                             count_of(run.workload.max_tokens, "token"), run.workload.concurrency));
+                             count_of(run.fit.max_tokens.value_or(run.workload.max_tokens), "token"),
+                             run.workload.concurrency));
   page.table(rows, 2);
   if (std::ranges::any_of(replies,
                           [](const auto* reply) { return !reply->fault && reply->tokens_estimated; })) {
     page.paragraph("The server reported no token counts, so each chunk counts as one.", {}, 2, Ink::dim);
+  }
+}
+
+void put_probe_control(Page& page, const probe::Run& run) {
+  std::vector<Row> rows{{"", {"as it is", Ink::dim}, {"P2P off", Ink::dim}, {"with P2P", Ink::dim}}};
+  for (const probe::Metric& metric : probe::metrics()) {
+    if (const auto compared = probe::compare(run, *run.control, metric)) {
+      rows.push_back({metric.title, metric.format(compared->now.value), metric.format(compared->before.value),
+                      fmt::format("{:+.1f}%, {}", 100 * compared->change, to_string(compared->shift))});
+    }
+  }
+  if (rows.size() > 1) {
+    page.blank_line();
+    page.paragraph("Beside the control:");
+    page.table(rows, 2);
   }
 }
 
@@ -87,6 +103,9 @@ std::string probe_text(const probe::Run& run, const std::optional<probe::Run>& b
   put_probe_heading(page, run, baseline);
   put_probe_answers(page, run);
   put_probe_figures(page, run, baseline);
+  if (run.control && run.control->is_complete() && run.control->launch && run.control->launch->p2p_off) {
+    put_probe_control(page, run);
+  }
   page.blank_line();
   page.table({{to_string(Gate::application), {to_string(verdict.status()), ink_of(verdict.status())}}}, 2);
   put_findings(page, verdict);
