@@ -115,6 +115,13 @@ Result<Exit> run(int argc, char** argv) {
     TRY(print(text.str()));
     return Exit::ok;
   } catch (const CLI::ParseError& error) {
+    // The stray words are then those of the server's command, which may hold a key.
+    const auto is_serve = [](std::string_view word) { return before(word, "=") == "--serve"; };
+    if (error.get_exit_code() == static_cast<int>(CLI::ExitCodes::ExtrasError) &&
+        std::any_of(argv + 1, argv + argc, is_serve)) {
+      return invalid("some words are not options of `gpuvet {}`; put the whole command of --serve in quotes",
+                     first_word);
+    }
     return invalid("{}; see `gpuvet {}--help`", replace_all(error.what(), k_shield, ""),
                    first_word.starts_with('-') ? "" : fmt::format("{} ", first_word));
   }

@@ -10,6 +10,7 @@
 #include "gates/mig/drift.hpp"
 #include "gates/platform/rules.hpp"
 #include "gates/runtime/rules.hpp"
+#include "gates/runtime/stand_in.hpp"
 #include "gates/seating.hpp"
 
 #include <algorithm>
@@ -100,10 +101,12 @@ constexpr Check k_checks[] = {
     {"nccl", Gate::runtime, covers::nccl_tests, runtime::check_nccl},
     {"other-tools", Gate::runtime, runtime::covers_tools, runtime::check_tools},
     {"test-evidence", Gate::runtime, covers::any_test, runtime::check_anything_ran},
+    {"test-evidence", Gate::runtime, covers::any_test, runtime::note_stand_in},
     {"llm-faults", Gate::application, covers::probe, application::judge_faults},
     {"llm-answers", Gate::application, covers::probe, application::judge_answers},
     {"llm-speed", Gate::application, covers::probe, application::judge_speed},
     {"llm-deployment", Gate::application, covers::probe, application::note_deployment},
+    {"llm-deployment", Gate::application, covers::probe, application::note_fit},
 };
 
 // A rule runs on whatever was seen, since a part can show a fault though it cannot show health.
@@ -229,6 +232,9 @@ Verdict check_node(const Node& node, const VerdictInputs& inputs) {
   }
   if (inputs.open_changes) {
     check_open_changes(node, verdict);
+  }
+  if (inputs.probe) {
+    application::check_started_server(node, *inputs.probe, verdict);
   }
   add_gate(Gate::application);
   if (!inputs.tests_only) {

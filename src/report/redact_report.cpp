@@ -104,6 +104,7 @@ private:
 
   void redact(active::Results& results) const {
     replace("host", results.host);
+    results.boot_id.clear();
     rewrite_quoted_texts(results, [&](std::string_view text) { return scrubbed(text); });
     for (active::DeviceResult& device : results.devices) {
       scrub(device.uuid);

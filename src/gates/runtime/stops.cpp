@@ -240,7 +240,8 @@ Wording wording_of(const Results& results, const TestStop& stop) {
                         stop.translated ? " (see `sudo gpuvet plan --fix iommu-translated`)" : "")};
   case Reason::busy:
     return {"gpu-busy", Severity::unknown, "A GPU that is in use was not tested.", "an idle GPU",
-            "Test when the work has ended, or choose the idle GPUs with --only."};
+            "Test when the work has ended, or choose the idle GPUs with --only. Beside a server that "
+            "must keep running, `gpuvet check --runtime FILE` takes results saved earlier in this boot."};
   case Reason::missing:
     return {"cuda-device-count",
             Severity::fail,

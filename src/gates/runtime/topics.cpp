@@ -165,6 +165,11 @@ constexpr Topic k_runtime_topics[] = {
      "nccl-tests ran without checking values, or with one rank.",
      "Its footer says OK in both cases, so that line alone does not pass.",
      "Run it with `-c 1` on two GPUs or more, or run `gpuvet nccl`."},
+    {"runtime-saved", "Saved results stand in for the GPU tests",
+     "`check --runtime` judged results from earlier in this boot, and sent no traffic now.",
+     "It is a note. Results of another boot, driver or GPU are refused, and so are those of a route whose "
+     "ACS or IOMMU setting has changed since.",
+     "To test the GPUs as they are now, stop their work and run `gpuvet check --active`."},
     {"test-setting", "A setting for tests is in force",
      "Variables such as NCCL_P2P_DISABLE help to find a fault, and cost speed when they are forgotten.",
      "gpuvet's own environment, ~/.nccl.conf and /etc/nccl.conf are read. sudo drops most variables, and a "

@@ -11,8 +11,9 @@ namespace {
 constexpr std::string_view k_document_kind = "measurements";
 constexpr int k_document_version = 1;
 // Earlier documents of this version lack these.
-constexpr std::string_view k_later_fields[] = {"dma_translated",     "memory_bytes", "bar1_bytes",
-                                               "largest_bar1_bytes", "driver_keys",  "tools"};
+constexpr std::string_view k_later_fields[] = {
+    "dma_translated", "memory_bytes", "bar1_bytes", "largest_bar1_bytes",
+    "driver_keys",    "tools",        "boot_id",    "started"};
 
 // In the order of each enumeration.
 constexpr auto stored_names(Method /*tag*/) {
@@ -185,6 +186,8 @@ void fields(Is<Results> auto& it, auto field) {
   field("simulated", it.simulated);
   field("pasted", it.pasted);
   field("hostname", it.host);
+  field("boot_id", it.boot_id);
+  field("started", it.started);
   field("driver", it.driver);
   field("driver_keys", it.driver_keys);
   field("guest", it.guest);

@@ -1,3 +1,4 @@
+#include "base/dates.hpp"
 #include "input/active/input.hpp"
 #include "measure/gpu/tests.hpp"
 #include "model/active/routes.hpp"
@@ -11,6 +12,8 @@ namespace {
 Results begin_results(const Node& node, const DeviceList& survey) {
   Results results{.simulated = node.simulated,
                   .host = node.host.name,
+                  .boot_id = node.host.boot_id,
+                  .started = format_time(std::chrono::system_clock::now()),
                   .driver = node.driver.module_version,
                   .cuda_devices = survey.offered,
                   .stops = survey.stops};

@@ -88,6 +88,12 @@ std::string Results::name(const PairResult& pair) const {
 }
 
 void Results::merge(Results later) {
+  // Results of several boots, or partly pasted, are of no one boot. A worker's part names no host.
+  if (later.pasted || !later.host.empty()) {
+    const bool is_first = host.empty() && !pasted && gpus.empty();
+    boot_id = is_first || boot_id == later.boot_id ? later.boot_id : "";
+    started = is_first ? later.started : std::min(started, later.started);
+  }
   simulated = simulated || later.simulated;
   pasted = pasted || later.pasted;
   guest = guest || later.guest;

@@ -184,7 +184,10 @@ struct LoadError {
 struct Results {
   bool simulated = false;
   bool pasted = false; // Another program measured it.
+  bool stands_in = false; // It was saved earlier in this boot, and no test ran now.
   std::string host;
+  std::string boot_id;
+  std::string started; // UTC
   std::string driver;
   std::vector<std::string> driver_keys; // registry keys, as in "ForceP2P=0x11 is loaded"
   bool guest = false;
