@@ -76,6 +76,9 @@ Rate nccl_rate(const active::Results& results) {
 }
 
 Rate probe_rate(const probe::Run& run, const probe::Metric& metric) {
+  if (run.obstacle && run.obstacle->kind == probe::Obstacle::Kind::held_back) {
+    return {};
+  }
   const auto figure = run.is_complete() ? probe::figure_of(run, metric) : std::nullopt;
   return figure ? Rate{Rate::State::measured, active::Spread{figure->value, figure->low, figure->high}}
                 : Rate{Rate::State::failed};
@@ -139,7 +142,8 @@ bool is_same_workload(const probe::Run& a, const probe::Run& b) {
   // A server that never came up has named no model.
   return (a.model == b.model || a.model.empty() || b.model.empty()) &&
          a.workload.prompts == b.workload.prompts && a.workload.questions == b.workload.questions &&
-         std::ranges::all_of(probe::k_settings, agrees);
+         std::ranges::all_of(probe::k_settings, agrees) &&
+         (!a.is_complete() || !b.is_complete() || a.is_timed_like(b));
 }
 
 std::string route_kind(const active::RouteFacts& before, const active::RouteFacts& after) {

@@ -183,7 +183,7 @@ struct LoadError {
 
 struct Results {
   bool simulated = false;
-  bool pasted = false; // Another program measured it.
+  bool pasted = false;    // Another program measured it.
   bool stands_in = false; // It was saved earlier in this boot, and no test ran now.
   std::string host;
   std::string boot_id;
