@@ -19,7 +19,7 @@ namespace {
 constexpr int k_multiprocessors = 108;
 constexpr std::size_t k_most_pcie_peers = 8;
 
-Context current = nullptr;
+Context& current = current_context();
 
 template <typename Body>
 Status with_driver(const char* function, const Body& body) {
@@ -93,6 +93,7 @@ GPUSIM_EXPORT Status cuGetErrorName(Status status, const char** name) {
       {Status::device_unavailable, "CUDA_ERROR_DEVICE_UNAVAILABLE"},
       {Status::no_device, "CUDA_ERROR_NO_DEVICE"},
       {Status::map_failed, "CUDA_ERROR_MAP_FAILED"},
+      {Status::ecc_uncorrectable, "CUDA_ERROR_ECC_UNCORRECTABLE"},
       {Status::jit_missing, "CUDA_ERROR_JIT_COMPILER_NOT_FOUND"},
       {Status::illegal_address, "CUDA_ERROR_ILLEGAL_ADDRESS"},
       {Status::too_many_peers, "CUDA_ERROR_TOO_MANY_PEERS"},
@@ -206,6 +207,13 @@ GPUSIM_EXPORT Status cuCtxDisablePeerAccess(Context peer) {
       __func__, [&] { return current->peers.erase(peer) != 0 ? Status::success : Status::peer_not_enabled; });
 }
 
+GPUSIM_EXPORT Status cuMemGetInfo_v2(std::size_t* free, std::size_t* total) {
+  return with_context(__func__, [&] {
+    give(total, current->memory);
+    return give(free, current->memory - std::min(current->allocated, current->memory));
+  });
+}
+
 GPUSIM_EXPORT Status cuMemAlloc_v2(Pointer* out, std::size_t bytes) {
   return with_context(__func__, [&] {
     const Pointer pointer = bytes != 0 ? allocate(current, bytes) : 0;
@@ -244,6 +252,9 @@ GPUSIM_EXPORT Status cuStreamCreate(Stream* out, unsigned /*flags*/) {
 GPUSIM_EXPORT Status cuStreamSynchronize(Stream stream) {
   return with_context(__func__, [&] {
     finish(stream);
+    if (is_worn(stream->context->gpu, "ecc")) {
+      return Status::ecc_uncorrectable;
+    }
     return poisoned() ? Status::illegal_address : Status::success;
   });
 }

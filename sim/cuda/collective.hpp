@@ -5,27 +5,33 @@
 
 #include <span>
 
-// What the simulated libcuda.so.1 offers the simulated NCCL, beyond the driver's own interface.
+// What the simulated libcuda.so.1 offers the simulated NCCL, beyond the driver's own interface. All ranks
+// must see the same devices, so that an ordinal means one GPU.
 namespace gpusim {
 
 struct RingMember {
-  gpuvet::cuda::Stream stream = nullptr;
-  gpuvet::cuda::Pointer input = 0;
-  gpuvet::cuda::Pointer output = 0;
+  int ordinal = 0;
   bool sends_directly = false; // to the next member
 };
 
 struct PeerPath {
   bool accessible = false;
   bool nvlink = false;
+  bool multicast = false;
   bool faulty = false;
   unsigned level = 0; // NVML's
 };
 
 #pragma GCC visibility push(default)
+// Of the current context; nothing without one.
+std::optional<int> current_ordinal();
 PeerPath peer_path(int from_ordinal, int to_ordinal);
-// Sums 32-bit words. A member that sends directly suffers the fault of its pair.
-void ring_all_reduce(std::span<const RingMember> ring, std::size_t words);
+// The words of one rank that are summed, once its stream has made them.
+std::span<const unsigned> ring_input(gpuvet::cuda::Stream stream, gpuvet::cuda::Pointer input,
+                                     std::size_t words);
+// Gives one rank the sum of `words` words. Every rank suffers the fault of any pair that sends directly.
+void ring_output(std::span<const RingMember> ring, gpuvet::cuda::Stream stream, gpuvet::cuda::Pointer output,
+                 std::span<const unsigned> sum, std::size_t words);
 #pragma GCC visibility pop
 
 } // namespace gpusim

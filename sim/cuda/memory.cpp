@@ -20,6 +20,7 @@ constexpr Pointer k_gap_between_allocations = 2 << 20;
 struct Allocation {
   Context owner = nullptr;
   std::size_t size = 0;
+  std::uint64_t start = 0; // in the device's memory, as if that were handed out from the bottom
   char* bytes = nullptr;
   char* elsewhere = nullptr; // where a faulty peer mapping leads
 };
@@ -90,10 +91,15 @@ std::optional<Landing> reach_peer(Stream stream, const Place& place, Access acce
                       (fault == "stale-flag" && access == Access::flag) ||
                       (fault == "lost-atomics" && access == Access::atomic);
   return Landing{astray ? place.wrong() : place.real(), direct_cost(self->gpu, owner->gpu),
-                 fault == "corrupt"};
+                 fault == "corrupt" || is_worn(self->gpu, "peer")};
 }
 
 } // namespace
+
+Context& current_context() {
+  static Context current = nullptr;
+  return current;
+}
 
 bool& poisoned() {
   static bool flag = false;
@@ -111,6 +117,7 @@ Pointer allocate(Context owner, std::size_t bytes) {
     if (bytes > limit - owner->allocated) {
       return 0;
     }
+    allocation.start = owner->allocated;
     owner->allocated += bytes;
     next += (bytes / k_gap_between_allocations + 2) * k_gap_between_allocations;
   }
@@ -147,10 +154,13 @@ std::optional<Landing> reach(Stream stream, Pointer pointer, std::size_t bytes, 
   const std::size_t gpu = stream->context->gpu;
   const std::string& fault = runtime().gpus[gpu].fault;
   if (place->allocation->owner == nullptr) {
-    return Landing{place->real(), host_cost(gpu), fault == "link"};
+    return Landing{place->real(), host_cost(gpu), fault == "link" || is_worn(gpu, "link")};
   }
   if (place->allocation->owner == stream->context) {
-    return Landing{place->real(), local_cost(), fault == "memory"};
+    const auto cell = runtime().gpus[gpu].wear.bad_cell;
+    const std::uint64_t start = place->allocation->start + place->offset;
+    const bool meets_cell = cell >= start && cell < start + bytes;
+    return Landing{place->real(), local_cost(), fault == "memory" || meets_cell || is_worn(gpu, "memory")};
   }
   return reach_peer(stream, *place, access);
 }

@@ -53,6 +53,7 @@ using gpuvet::cuda::Stream;
 // The devices that this process sees, by ordinal. Empty before cuInit.
 std::deque<gpuvet::cuda::OpaqueContext>& devices();
 gpuvet::cuda::Status find_devices();
+Context& current_context();
 bool can_access(Context from, Context to);
 // From the description: "mirror", or empty.
 const std::string& peer_fault(Context from, Context to);
@@ -87,6 +88,10 @@ Stream create_stream(Context context);
 void finish(Stream stream);
 // Lets the other streams run, and gives the time in nanoseconds.
 unsigned long long wait_a_moment();
+// How long the streams of this process have kept the GPU busy. The simulated NVML asks too.
+GPUSIM_EXPORT double gpusim_seconds_of_work(std::size_t gpu);
+// Whether the GPU has this late fault, and its time has come.
+bool is_worn(std::size_t gpu, std::string_view fault);
 
 gpuvet::cuda::Kernel find_kernel(std::string_view name);
 

@@ -66,9 +66,22 @@ void finish(Stream stream) {
     }
     all.now += k_nanoseconds_per_turn;
   }
-  if (stream->stuck) {
+  if (stream->stuck || is_worn(stream->context->gpu, "hang")) {
     hang();
   }
+}
+
+GPUSIM_EXPORT double gpusim_seconds_of_work(std::size_t gpu) {
+  double seconds = 0;
+  for (const Runner& runner : scheduler().runners) {
+    seconds += runner.stream.context->gpu == gpu ? runner.stream.clock : 0;
+  }
+  return seconds;
+}
+
+bool is_worn(std::size_t gpu, std::string_view fault) {
+  const Wear& wear = runtime().gpus[gpu].wear;
+  return wear.fault == fault && gpusim_seconds_of_work(gpu) >= wear.after;
 }
 
 unsigned long long wait_a_moment() {
