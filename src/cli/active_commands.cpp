@@ -24,7 +24,7 @@ Result<active::Results> results_for(const Arguments& arguments, const Node& node
   if (!arguments.has("--from")) {
     return measure_gpus(node, arguments, request);
   }
-  for (const char* option : {"--only", "--size", "--deadline", "--verify-only"}) {
+  for (const char* option : {"--only", "--size", "--deadline", "--verify-only", "--nccl-library"}) {
     if (arguments.has(option)) {
       return invalid("{} steers a test, and with --from none is run", option);
     }
@@ -71,7 +71,7 @@ Result<Exit> run_nccl(const Arguments& arguments) {
 } // namespace
 
 std::vector<Command> active_commands() {
-  const Options shared = source_options() + active_options() +
+  const Options shared = source_options() + gpu_test_options() +
                          Options{{"--yes", "", "Run even where the configuration predicts a hang or a crash"},
                                  {"-o,--output", "FILE", "Also save the results, for --from and diff"},
                                  {"--strict", "", "Exit with 1 on warnings too"},
@@ -80,10 +80,10 @@ std::vector<Command> active_commands() {
       {"--profile", "FILE", "Also require the pairs and the device count of a hardware profile"},
       {"--verify-only", "", "Check the data, and time nothing"},
       {"--group", "N", "Recommend the best group of this many GPUs (default 2, 4 and 8)", true}};
-  return {
-      {"p2p", "Prove that data moves between each pair of GPUs, and measure how fast", for_pairs + shared,
-       run_p2p},
-      {"nccl", "Run a checked all-reduce as is, with P2P forced, and with P2P disabled", shared, run_nccl}};
+  return {{"p2p", "Prove that data moves between each pair of GPUs, and measure how fast", for_pairs + shared,
+           run_p2p},
+          {"nccl", "Run a checked all-reduce as is, with P2P forced, and with P2P disabled",
+           Options{nccl_library_option()} + shared, run_nccl}};
 }
 
 } // namespace gpuvet::cli

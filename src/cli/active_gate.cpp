@@ -4,6 +4,7 @@
 #include "gates/driver/rules.hpp"
 #include "gates/runtime/rules.hpp"
 #include "model/selector.hpp"
+#include "nvidia/nccl_search.hpp"
 
 #include <algorithm>
 #include <cstdio>
@@ -78,12 +79,37 @@ Result<std::size_t> test_buffer_size(const Arguments& arguments, std::size_t fal
   return *size / k_mib * k_mib;
 }
 
+Result<active::TestPlan> steered_plan(const Arguments& arguments, active::TestPlan plan) {
+  plan.size = TRY(test_buffer_size(arguments, plan.size));
+  plan.deadline = TRY(arguments.duration("--deadline", plan.deadline));
+  if (arguments.has("--soak")) {
+    plan.soak = TRY(arguments.duration("--soak", {}));
+  }
+  if (arguments.has("--nccl-library")) {
+    const Root root = TRY(Root::from_environment());
+    plan.nccl_library =
+        TRY(nccl::library_at(root, arguments.text("--nccl-library")).within("--nccl-library"));
+  }
+  return plan;
+}
+
 } // namespace
 
-Options active_options() {
+Options gpu_test_options() {
   return {{"--only", "GPUS", "Test only these GPUs, as in 0,1 or by any selector", true},
           {"--size", "SIZE", "The largest test buffer (default 256M)"},
           {"--deadline", "TIME", "Call a step of a test hung after this long (default 20s)"}};
+}
+
+Option nccl_library_option() {
+  return {"--nccl-library", "PATH",
+          "The libnccl.so.2 to test, or a folder or Python environment that has it"};
+}
+
+Options active_options() {
+  return gpu_test_options() +
+         Options{{"--soak", "TIME", "Then test all free memory and every link for this long, as in 30m"},
+                 nccl_library_option()};
 }
 
 Options active_gate_options() {
@@ -98,6 +124,7 @@ Result<> check_active_options(const Arguments& arguments) {
       return invalid("{} steers the GPU tests, which run only with --active", option.key());
     }
   }
+  TRY(steered_plan(arguments, {}));
   return {};
 }
 
@@ -107,8 +134,7 @@ Result<active::Results> measure_gpus(const Node& node, const Arguments& argument
   }
   const Root root = TRY(Root::from_environment());
   const auto chosen = TRY(chosen_gpus(node, arguments));
-  request.size = TRY(test_buffer_size(arguments, request.size));
-  request.deadline = TRY(arguments.duration("--deadline", request.deadline));
+  request = TRY(steered_plan(arguments, std::move(request)));
   TestProgressBar bar;
   return active::test_if_safe(
       root, node, chosen, request,

@@ -7,6 +7,9 @@
 namespace gpuvet::cli {
 
 // --only, --size and --deadline. A command that runs the tests declares --yes itself.
+Options gpu_test_options();
+Option nccl_library_option();
+// Those, and --soak: all that steers the runtime gate.
 Options active_options();
 
 // For a command where the tests are optional: --active, --yes and those. The check refuses them without

@@ -19,6 +19,7 @@ enum class Status : unsigned {
   invalid_device = 101,
   invalid_context = 201,
   map_failed = 205,
+  ecc_uncorrectable = 214,
   peer_unsupported = 217,
   invalid_ptx = 218,
   jit_missing = 221,
@@ -77,6 +78,7 @@ struct Uuid {
   X(cuCtxSetCurrent, Context)                                                                                \
   X(cuCtxEnablePeerAccess, Context, unsigned)                                                                \
   X(cuCtxDisablePeerAccess, Context)                                                                         \
+  X(cuMemGetInfo_v2, std::size_t*, std::size_t*)                                                             \
   X(cuMemAlloc_v2, Pointer*, std::size_t)                                                                    \
   X(cuMemFree_v2, Pointer)                                                                                   \
   X(cuMemHostAlloc, void**, std::size_t, unsigned)                                                           \

@@ -2,6 +2,8 @@
 
 #include "nvidia/library.hpp"
 
+#include <dlfcn.h>
+
 namespace gpuvet::nccl {
 namespace {
 
@@ -11,8 +13,8 @@ void* as_address(cuda::Pointer pointer) {
 
 } // namespace
 
-Result<Nccl> Nccl::load(const Root& root) {
-  const auto library = TRY(Library::load(root, k_library));
+Result<Nccl> Nccl::load(const Root& root, std::string_view name) {
+  const auto library = TRY(Library::load(root, name));
   Nccl nccl;
 #define GPUVET_NCCL_FIND(result, symbol, ...)                                                                \
   library.find(#symbol, nccl.m_api.symbol);                                                                  \
@@ -22,6 +24,11 @@ Result<Nccl> Nccl::load(const Root& root) {
   GPUVET_NCCL_FUNCTIONS(GPUVET_NCCL_FIND)
 #undef GPUVET_NCCL_FIND
   return nccl;
+}
+
+std::string Nccl::path() const {
+  Dl_info found{};
+  return ::dladdr(reinterpret_cast<void*>(m_api.ncclGetVersion), &found) != 0 ? found.dli_fname : k_library;
 }
 
 Result<> Nccl::check(const char* name, Status status) const {
@@ -39,22 +46,22 @@ Result<std::string> Nccl::version() const {
   return fmt::format("{}.{}.{}", code / per_major, code % per_major / 100, code % 100);
 }
 
-Result<std::vector<Communicator>> Nccl::connect(const std::vector<int>& ordinals) const {
-  std::vector<Communicator> communicators(ordinals.size());
-  TRY(check("ncclCommInitAll",
-            m_api.ncclCommInitAll(communicators.data(), static_cast<int>(ordinals.size()), ordinals.data())));
-  return communicators;
+Result<UniqueId> Nccl::open_meeting() const {
+  UniqueId meeting{};
+  TRY(check("ncclGetUniqueId", m_api.ncclGetUniqueId(&meeting)));
+  return meeting;
 }
 
-Result<> Nccl::all_reduce(std::span<const Rank> ranks, std::size_t count) const {
-  // Outside a group, the first rank's call would wait for the others.
-  TRY(check("ncclGroupStart", m_api.ncclGroupStart()));
-  for (const Rank& rank : ranks) {
-    TRY(check("ncclAllReduce",
-              m_api.ncclAllReduce(as_address(rank.input), as_address(rank.output), count, DataType::uint32,
-                                  Operation::sum, rank.communicator, rank.stream)));
-  }
-  return check("ncclGroupEnd", m_api.ncclGroupEnd());
+Result<Communicator> Nccl::connect(const UniqueId& meeting, int rank, int ranks) const {
+  Communicator communicator = nullptr;
+  TRY(check("ncclCommInitRank", m_api.ncclCommInitRank(&communicator, ranks, meeting, rank)));
+  return communicator;
+}
+
+Result<> Nccl::all_reduce(const Rank& rank, std::size_t count) const {
+  return check("ncclAllReduce",
+               m_api.ncclAllReduce(as_address(rank.input), as_address(rank.output), count, DataType::uint32,
+                                   Operation::sum, rank.communicator, rank.stream));
 }
 
 } // namespace gpuvet::nccl

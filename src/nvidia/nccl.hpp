@@ -3,9 +3,7 @@
 #include "base/root.hpp"
 #include "nvidia/nccl_abi.hpp"
 
-#include <span>
 #include <string>
-#include <vector>
 
 namespace gpuvet::nccl {
 
@@ -20,15 +18,19 @@ struct Rank {
 // The host's NCCL. It reads its settings once for each process, and can hang, so use it only in a worker.
 class Nccl {
 public:
-  // The error is `absent` when the library is not installed.
-  static Result<Nccl> load(const Root& root);
+  // `name` is k_library or an absolute path. The error is `absent` when there is no such library.
+  static Result<Nccl> load(const Root& root, std::string_view name);
 
+  // Where the loader found it.
+  std::string path() const;
   // "2.28.3"
   Result<std::string> version() const;
-  // One communicator for each CUDA ordinal.
-  Result<std::vector<Communicator>> connect(const std::vector<int>& ordinals) const;
-  // Queues a sum of `count` 32-bit words on every rank's stream.
-  Result<> all_reduce(std::span<const Rank> ranks, std::size_t count) const;
+  // One rank calls this, and hands the result to the others. Its process then listens for them.
+  Result<UniqueId> open_meeting() const;
+  // Joins with the GPU of the current context, and returns when all ranks have.
+  Result<Communicator> connect(const UniqueId& meeting, int rank, int ranks) const;
+  // Queues this rank's part in a sum of `count` 32-bit words.
+  Result<> all_reduce(const Rank& rank, std::size_t count) const;
 
 private:
   struct EntryPoints {

@@ -13,14 +13,18 @@ enum class Operation : unsigned { sum = 0 };
 
 using Communicator = struct OpaqueCommunicator*;
 
+// Tells the ranks of one job where to meet.
+struct UniqueId {
+  char bytes[128];
+};
+
 } // namespace gpuvet::nccl
 
 // X(result, symbol, parameter types...). NCCL 2.3 has them all.
 #define GPUVET_NCCL_FUNCTIONS(X)                                                                             \
   X(const char*, ncclGetErrorString, Status)                                                                 \
   X(Status, ncclGetVersion, int*)                                                                            \
-  X(Status, ncclCommInitAll, Communicator*, int, const int*)                                                 \
-  X(Status, ncclGroupStart)                                                                                  \
-  X(Status, ncclGroupEnd)                                                                                    \
+  X(Status, ncclGetUniqueId, UniqueId*)                                                                      \
+  X(Status, ncclCommInitRank, Communicator*, int, UniqueId, int)                                             \
   X(Status, ncclAllReduce, const void*, void*, std::size_t, DataType, Operation, Communicator,               \
     gpuvet::cuda::Stream)

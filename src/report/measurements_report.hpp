@@ -12,6 +12,8 @@ std::string measurements_text(const active::Results& results, const Verdict& ver
 std::string measurements_json(const active::Results& results, const Verdict& verdict,
                               const runtime::Recommendations& advice);
 
+// The median in `unit`s, and half the range of the samples as a share of it.
+std::string with_spread(const std::optional<active::Spread>& spread, double unit);
 // A rate in GB/s, without the unit.
 std::string gigabytes(std::optional<double> rate);
 // One pair in a matrix: its rate, or what went wrong.
@@ -19,6 +21,9 @@ Cell rate_cell(const active::Results& results, const active::PairResult& pair);
 
 // For `check`: how much passed, and the matrix of pairs.
 void put_test_summary(Page& page, const active::Results& results);
+void put_nccl_runs(Page& page, const active::Results& results);
+// What a soak did on each device, if one started.
+void put_soak(Page& page, const active::Results& results);
 
 // What `probe` prints.
 std::string probe_text(const probe::Run& run, const std::optional<probe::Run>& baseline,

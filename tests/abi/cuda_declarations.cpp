@@ -32,6 +32,7 @@ SAME_TYPE(nccl::Status, ncclResult_t);
 SAME_TYPE(nccl::DataType, ncclDataType_t);
 SAME_TYPE(nccl::Operation, ncclRedOp_t);
 SAME_TYPE(nccl::Communicator, ncclComm_t);
+SAME_TYPE(nccl::UniqueId, ncclUniqueId);
 
 namespace cuda {
 
@@ -55,6 +56,7 @@ SAME_VALUE(Status::no_device, CUDA_ERROR_NO_DEVICE);
 SAME_VALUE(Status::invalid_device, CUDA_ERROR_INVALID_DEVICE);
 SAME_VALUE(Status::invalid_context, CUDA_ERROR_INVALID_CONTEXT);
 SAME_VALUE(Status::map_failed, CUDA_ERROR_MAP_FAILED);
+SAME_VALUE(Status::ecc_uncorrectable, CUDA_ERROR_ECC_UNCORRECTABLE);
 SAME_VALUE(Status::peer_unsupported, CUDA_ERROR_PEER_ACCESS_UNSUPPORTED);
 SAME_VALUE(Status::invalid_ptx, CUDA_ERROR_INVALID_PTX);
 SAME_VALUE(Status::jit_missing, CUDA_ERROR_JIT_COMPILER_NOT_FOUND);

@@ -20,10 +20,14 @@ std::string run_summary(const NcclRun& run) {
 
 void check_run(const Results& results, const NcclRun& run, Findings& findings) {
   const auto add = [&](const char* id, Severity severity, std::string summary, const char* expected,
-                       std::string observed, const char* advice) {
+                       std::string observed, const std::string& advice) {
     Finding finding{
         id, severity, {}, std::move(summary), expected, std::move(observed), {run_summary(run)}, advice};
     if (run.transfer.failed()) {
+      for (const active::Transfer& size : run.sweep) {
+        finding.evidence.push_back(
+            fmt::format("at {}: {}", format_size(size.bytes), size.failed() ? damage_text(size) : "right"));
+      }
       finding.brief = "NCCL gives wrong results";
       finding.follows = {"p2p-data", "host-data", "iommu-fault", "iommu-translated", "p2p-doubtful"};
     }
@@ -35,8 +39,9 @@ void check_run(const Results& results, const NcclRun& run, Findings& findings) {
         fmt::format("NCCL's {} gave wrong results {}.", run.collective, in_words(run.variant)),
         "the right values on every rank", damage_text(run.transfer),
         control != nullptr && control->transfer.outcome == Outcome::delivered
-            ? "With P2P disabled the results are right, so set NCCL_P2P_DISABLE=1. `gpuvet p2p` names the "
-              "pair and the reason."
+            ? fmt::format("With P2P disabled the results are right, so set {}. `gpuvet p2p` names the pair "
+                          "and the reason.",
+                          settings_without_p2p(results))
             : "Run `gpuvet check --active` to find the GPU, link or pair at fault.");
   } else if (run.ranks == 1) {
     add("nccl-unverified", Severity::unknown, "NCCL ran with one rank, so nothing passed between GPUs.",
@@ -113,15 +118,25 @@ void check_against_control(const Results& results, const NcclRun& run, Findings&
          .expected = "at least " + format_rate(*control->bus_rate),
          .observed = format_rate(*run.bus_rate),
          .evidence = evidence,
-         .advice = forced ? "Do not raise NCCL_P2P_LEVEL on this machine."
-                          : "`gpuvet p2p` names the slow pairs and the reason. Until that is mended, set "
-                            "NCCL_P2P_DISABLE=1.",
+         .advice =
+             forced ? "Do not raise NCCL_P2P_LEVEL on this machine."
+                    : fmt::format(
+                          "`gpuvet p2p` names the slow pairs and the reason. Until that is mended, set {}.",
+                          settings_without_p2p(results)),
          .brief = "NCCL slower with P2P",
          .follows = {"p2p-slower-than-staged", "iommu-translated", "acs-redirect"}});
   }
 }
 
 } // namespace
+
+bool has_multicast(const Results& results) {
+  return std::ranges::any_of(results.nccl, &NcclRun::nvls);
+}
+
+std::string settings_without_p2p(const Results& results) {
+  return has_multicast(results) ? "NCCL_P2P_DISABLE=1 NCCL_NVLS_ENABLE=0" : "NCCL_P2P_DISABLE=1";
+}
 
 void check_nccl(const Results& results, Findings& findings) {
   for (const NcclRun& run : results.nccl) {

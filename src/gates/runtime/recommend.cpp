@@ -101,7 +101,7 @@ std::optional<ProgramSetting> nccl_from_runs(const Results& results) {
     return ProgramSetting{"NCCL", "NCCL_P2P_LEVEL=SYS", gain(forced)};
   }
   if (control > k_worthwhile_gain * as_is) {
-    return ProgramSetting{"NCCL", "NCCL_P2P_DISABLE=1", gain(control)};
+    return ProgramSetting{"NCCL", settings_without_p2p(results), gain(control)};
   }
   return ProgramSetting{"NCCL", "its present settings",
                         "neither forcing nor disabling P2P is clearly faster"};

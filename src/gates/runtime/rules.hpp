@@ -29,6 +29,8 @@ void check_host_speed(const Results& results, Findings& findings);
 void check_p2p_speed(const Results& results, Findings& findings);
 void check_p2p_coverage(const Results& results, Findings& findings);
 void check_nccl(const Results& results, Findings& findings);
+Coverage covers_soak(const Facts& facts);
+void check_soak(const Results& results, Findings& findings);
 Coverage covers_tools(const Facts& facts);
 void check_tools(const Results& results, Findings& findings);
 void check_tool_rates(const active::ToolRun& run, Findings& findings);
@@ -57,6 +59,11 @@ std::optional<double> direct_rate(const PairResult& pair);
 bool slower_than_staged(const PairResult& pair);
 // The links of a GPU that stayed below their speed or width during a transfer.
 std::vector<active::LoadedLink> held_down_links(const Results& results, const active::GpuResult& gpu);
+
+// Whether any NCCL run could use NVLink multicast, which disabling P2P leaves on.
+bool has_multicast(const Results& results);
+// What makes a job run as NCCL's control did.
+std::string settings_without_p2p(const Results& results);
 
 std::string_view tool_name(active::Tool tool);
 // "GPU 0, GPU 1": by the program's own indices.

@@ -1,7 +1,8 @@
 // Tests that did not start, or did not end.
 
+#include "gates/runtime/stops.hpp"
+
 #include "gates/driver/rules.hpp"
-#include "gates/runtime/rules.hpp"
 #include "nvidia/cuda_abi.hpp"
 
 #include <algorithm>
@@ -13,26 +14,14 @@ using active::Reason;
 using active::TestStage;
 using active::TestStop;
 
-constexpr const char* k_after_hang =
-    "Testing stopped there. The driver may be wedged: reset the GPUs or reboot before using them.";
-
-struct Wording {
-  const char* id;
-  Severity severity;
-  std::string summary;
-  std::string expected;
-  std::string advice;
-  std::vector<std::string> evidence = {};
-  std::vector<std::string> follows = {};
-};
-
 constexpr std::pair<std::string_view, const char*> k_stop_briefs[] = {
-    {"cuda-error", "a CUDA call failed"},      {"cuda-stub", "libcuda is a stub"},
-    {"cuda-hang", "CUDA driver hangs"},        {"cuda-missing", "libcuda is missing"},
-    {"cuda-device-count", "CUDA lacks a GPU"}, {"p2p-hang", "P2P transfer hangs"},
-    {"p2p-error", "P2P transfer fails"},       {"nccl-hang", "NCCL collective hangs"},
-    {"nccl-error", "NCCL collective fails"},   {"gpu-busy", "GPU in use, untested"},
-    {"gpu-memory", "too little free memory"},  {"nccl-missing", "NCCL is not installed"},
+    {"cuda-error", "a CUDA call failed"},         {"cuda-stub", "libcuda is a stub"},
+    {"cuda-hang", "CUDA driver hangs"},           {"cuda-missing", "libcuda is missing"},
+    {"cuda-device-count", "CUDA lacks a GPU"},    {"p2p-hang", "P2P transfer hangs"},
+    {"p2p-error", "P2P transfer fails"},          {"nccl-hang", "NCCL collective hangs"},
+    {"nccl-error", "NCCL collective fails"},      {"gpu-busy", "GPU in use, untested"},
+    {"gpu-memory", "too little free memory"},     {"nccl-missing", "NCCL is not installed"},
+    {"nccl-library", "NCCL library is unusable"},
 };
 
 std::string stop_brief(std::string_view id) {
@@ -98,6 +87,12 @@ Wording cuda_failure(const Results& results, const TestStop& stop) {
     wording.advice =
         "gpuvet's kernels need the driver's libnvidia-ptxjitcompiler.so.1, and CUDA_DISABLE_PTX_JIT unset.";
     break;
+  case ecc_uncorrectable:
+    wording.summary = fmt::format("An uncorrectable memory error stopped the step '{}'{}.", stop.step,
+                                  place_of(results, stop));
+    wording.advice = "Drain the GPU, reset it and test again. If the error comes back, have it replaced.";
+    wording.follows.insert(wording.follows.begin(), "soak-errors");
+    break;
   case system_not_ready: return fabric_failure(results, stop);
   case driver_mismatch:
     wording.follows = {"driver-version"};
@@ -132,69 +127,6 @@ Wording peer_failure(const Results& results, const TestStop& stop, const PairRes
           cause.follows};
 }
 
-Cause nccl_cause(active::NcclFault fault) {
-  switch (fault) {
-  case active::NcclFault::multicast:
-    return {
-        .words =
-            "NVLink multicast cannot be set up, as after Fabric Manager was restarted without a GPU reset",
-        .advice =
-            "Pairs pass all the same. Stop nvidia-fabricmanager, reset the GPUs with `sudo nvidia-smi -r` "
-            "and start it again, or reboot. Until then, set NCCL_NVLS_ENABLE=0.",
-        .follows = {"fabric-not-ready", "fabric-unhealthy"}};
-  case active::NcclFault::gpudirect:
-    return {
-        .words = "the NIC cannot reach GPU memory, as when ACS or the IOMMU is on its route",
-        .advice =
-            "Run `sudo gpuvet check`, which judges each route between a GPU and a NIC. Until that is mended, "
-            "set NCCL_NET_GDR_LEVEL=0.",
-        .follows = {"iommu-fault", "acs-redirect", "iommu-translated", "guest-rdma"}};
-  case active::NcclFault::shared_memory: break;
-  }
-  return {"/dev/shm is too small", "Enlarge /dev/shm; for a container, with --shm-size."};
-}
-
-// NCCL's own warning outranks the run with P2P disabled, since disabling P2P turns off multicast too.
-Cause find_nccl_cause(const Results& results, const TestStop& stop) {
-  for (const active::NcclRun& run : results.nccl) {
-    if (run.variant == stop.variant && run.fault) {
-      return nccl_cause(*run.fault);
-    }
-  }
-  const active::NcclRun* control = results.run(active::Variant::p2p_disabled);
-  if (control != nullptr && control->transfer.outcome == active::Outcome::delivered) {
-    return {.advice =
-                "`gpuvet p2p` names the pair and the reason. Until that is mended, set NCCL_P2P_DISABLE=1.",
-            .evidence = {"with P2P disabled it works, so P2P is the cause"},
-            .follows = {"p2p-hang", "p2p-data", "iommu-fault", "iommu-translated", "acs-redirect",
-                        "p2p-doubtful"}};
-  }
-  return {
-      .advice = "Run `gpuvet p2p`. If every pair passes, look at the size of /dev/shm; on NVSwitch machines, "
-                "stop Fabric Manager, reset the GPUs and start it again.",
-      .follows = {"gpu-lost", "gpu-needs-reset", "ecc-uncorrectable", "p2p-hang", "p2p-data",
-                  "fabric-not-ready", "rdma-link-lost", "iommu-fault", "iommu-translated", "acs-redirect"}};
-}
-
-Wording nccl_failure(const Results& results, const TestStop& stop) {
-  const bool hung = stop.reason == Reason::hang;
-  const bool is_plain_job = results.pasted && stop.variant == active::Variant::as_is;
-  Cause cause = find_nccl_cause(results, stop);
-  for (const active::NcclRun& run : results.nccl) {
-    if (run.variant == stop.variant) {
-      std::ranges::remove_copy(run.warnings, std::back_inserter(cause.evidence), stop.message);
-    }
-  }
-  return {hung ? "nccl-hang" : "nccl-error",
-          Severity::fail,
-          fmt::format("NCCL {}{}{}.", hung ? "hung" : "failed",
-                      is_plain_job ? "" : fmt::format(" at the step '{}'", stop.step), blame(cause)),
-          "a collective that ends",
-          hung ? fmt::format("{} {}", k_after_hang, cause.advice) : cause.advice,
-          cause.evidence,
-          cause.follows};
-}
-
 Wording failure_of(const Results& results, const TestStop& stop) {
   const PairResult* pair =
       stop.subjects.size() == 2 ? results.pair(stop.subjects[0], stop.subjects[1]) : nullptr;
@@ -223,15 +155,13 @@ Wording wording_of(const Results& results, const TestStop& stop) {
             "`gpuvet topo` lists the devices."};
   case Reason::no_library:
     if (stop.stage == TestStage::nccl) {
-      return {"nccl-missing", Severity::unknown, "NCCL is not installed, so it was not tested.",
-              "libnccl.so.2",
-              "Install it, or put its folder on LD_LIBRARY_PATH. PyTorch's copy is in "
-              "site-packages/nvidia/nccl/lib."};
+      return nccl_library_problem(results, stop);
     }
     return {
         "cuda-missing", Severity::fail, "The CUDA driver library is missing, so no program can use the GPUs.",
         "libcuda.so.1",
         "Install the driver's compute libraries. A container needs `compute` in NVIDIA_DRIVER_CAPABILITIES."};
+  case Reason::bad_library: return nccl_library_problem(results, stop);
   case Reason::declined:
     return {"active-declined", Severity::unknown,
             "Nothing was tested, because the test could hang or crash this machine.",
@@ -250,6 +180,9 @@ Wording wording_of(const Results& results, const TestStop& stop) {
             {},
             {"gpu-lost", "xid"}};
   case Reason::skipped:
+    if (stop.stage == TestStage::nccl && !results.nccl_library.empty()) {
+      return nccl_library_problem(results, stop);
+    }
     return {"active-skipped", Severity::info,
             fmt::format("{} was left out: {}.", stop.stage == TestStage::nccl ? "NCCL" : "A device",
                         stop.message),

@@ -130,13 +130,24 @@ constexpr Topic k_runtime_topics[] = {
     {"errors-under-load", "The test provoked errors",
      "Replay counters, AER counters and the kernel log are compared before and after the test.",
      "An uncorrectable error, an Xid or an IOMMU fault fails. Ten corrected errors or replays warn; fewer "
-     "are a note, as is a counter that cannot be read.",
+     "are a note, as is a counter that cannot be read. A soak may count nine in each minute.",
      "Reseat the card and its riser, or lower the slot's speed."},
-    {"nccl-missing", "NCCL is not installed", "gpuvet tests the host's libnccl.so.2, and ships none.",
+    {"nccl-missing", "NCCL is not installed",
+     "gpuvet ships no libnccl.so.2. It looks on the loader's path, and then in the Python environments that "
+     "only "
+     "root or the caller can change.",
      "It leaves `gpuvet nccl` undecided. `check --active` only notes it.",
-     "Put the folder of the NCCL that your programs use on LD_LIBRARY_PATH."},
+     "Name the library that your programs use, or their Python environment, with `--nccl-library`."},
+    {"nccl-library", "The NCCL library cannot be used",
+     "The library cannot be loaded, was built for a newer CUDA than the driver's, or has no code for these "
+     "GPUs. "
+     "That says nothing against the hardware.",
+     "It leaves the gate undecided, since jobs may bring their own NCCL. In another program's output it "
+     "fails.",
+     "Install a build of NCCL that fits the driver and the GPUs, or name one with `--nccl-library`."},
     {"nccl-data", "NCCL gave wrong results", "A collective ended without an error, and its values are wrong.",
-     "Every rank sends its own pattern and checks the whole sum. In nccl-tests output, `#wrong` and the "
+     "Every rank sends its own pattern and checks the whole sum, at sizes from 1 KiB up. In nccl-tests "
+     "output, `#wrong` and the "
      "footer decide.",
      "If the run with P2P disabled is right, set NCCL_P2P_DISABLE=1 and run `gpuvet p2p`."},
     {"nccl-hang", "NCCL hung",
@@ -150,7 +161,8 @@ constexpr Topic k_runtime_topics[] = {
      "it."},
     {"nccl-diagnostics", "NCCL's own diagnostics found a problem",
      "From 2.31, NCCL can test the pairs that it means to use. It reports a failure and carries on.",
-     "It fails when only some peer accesses passed. Any other line that is not `[OK]` warns.",
+     "It fails when a peer access did not pass. Any other line that is not `[OK]` warns, but for the notice "
+     "that peer access was enabled for the test.",
      "Run `gpuvet p2p`."},
     {"nccl-p2p-unused", "NCCL did not use P2P",
      "The run went through host memory, so it neither proves nor blames P2P.",

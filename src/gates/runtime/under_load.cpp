@@ -11,8 +11,8 @@ using active::GpuResult;
 using active::LoadedLink;
 using active::Method;
 
-// A link that changes speed as the load comes can count a few errors.
-constexpr std::uint64_t k_harmless_errors = 9;
+// A link that changes speed as the load comes can count a few errors, and as many in each minute of a soak.
+constexpr double k_harmless_errors = 9;
 constexpr double k_lowest_host_share = 0.5;
 constexpr int k_largest_payload = 4096;
 
@@ -117,10 +117,10 @@ void check_load_errors(const Results& results, Findings& findings) {
                             "lower the slot's speed, in the firmware or with a `links` section for `gpuvet "
                             "plan -f`. For a line of the kernel's log, run `gpuvet check` again.",
                   .cause = Finding::Cause::seating};
+  const double minutes = std::max(results.soak ? results.soak->seconds() / 60 : 0, 1.0);
   for (const active::LoadError& error : results.errors) {
-    const Severity severity = error.fatal                       ? Severity::fail
-                              : error.count > k_harmless_errors ? Severity::warn
-                                                                : Severity::info;
+    const bool is_many = static_cast<double>(error.count) > k_harmless_errors * minutes;
+    const Severity severity = error.fatal ? Severity::fail : is_many ? Severity::warn : Severity::info;
     finding.evidence.push_back(
         error.logged ? fmt::format("{}: {} ({})", results.name(error.device), error.what,
                                    count_of(error.count, "time"))

@@ -12,9 +12,6 @@
 namespace gpuvet::active {
 namespace {
 
-// Pinning takes longer than the transfers do, and PCIe is full long before this size.
-constexpr std::size_t k_largest_host_buffer = 64 * k_mib;
-
 std::string sysfs_text(const Root& root, const pci::Address& device, std::string_view file) {
   return std::string(trim(root.read(paths::device(device, file), 4096).value_or("")));
 }
@@ -110,10 +107,7 @@ Result<> measure_gpu(const Bench& bench, LoadWatch& watch, const CudaSession& se
                      GpuResult& gpu) {
   bench.reporter.step("pinning host memory", {session.address()});
   const NearProcessors near(sysfs_text(bench.root, gpu.address, "local_cpulist"));
-  const std::size_t room = std::min(session.size(), k_largest_host_buffer);
-  void* pinned = nullptr;
-  TRY(session.make_current());
-  TRY(session.driver().cuMemHostAlloc(&pinned, room, cuda::k_host_portable | cuda::k_host_mapped));
+  void* pinned = TRY(session.pin(host_buffer_size(session)));
   gpu.numa_local = near.moved();
   gpu.name = session.identity().name;
   gpu.links = links_to_watch(bench.node.tree, gpu.address);
@@ -124,12 +118,8 @@ Result<> measure_gpu(const Bench& bench, LoadWatch& watch, const CudaSession& se
   }
   const Mover mover(bench.reporter, [&] { watch.look_at(gpu); });
   for (const Method method : methods) {
-    Job job = job_between(method, session, session);
-    if (method == Method::to_gpu || method == Method::from_gpu) {
-      Lane& lane = job.lanes.front();
-      (method == Method::to_gpu ? lane.source : lane.target).at = reinterpret_cast<cuda::Pointer>(pinned);
-      job.room = room;
-    }
+    Job job = method == Method::to_gpu || method == Method::from_gpu ? job_with_host(method, session, pinned)
+                                                                     : job_between(method, session, session);
     TRY(bench.request.timing == Timing::none ? mover.verify({&job, 1}) : mover.time({&job, 1}));
     gpu.transfers[method] = job.result;
   }

@@ -38,6 +38,7 @@ public:
     if (m_request.devices) {
       run_devices();
     }
+    const std::vector<TestDevice> sound = m_devices;
     leave_out_mig_devices();
     if (m_request.transfers && may_go_on() && !m_devices.empty()) {
       run_transfers();
@@ -46,6 +47,9 @@ public:
       if (!may_go_on() || !run_nccl(variant)) {
         break;
       }
+    }
+    if (m_request.soak) {
+      run_soak(sound);
     }
     return std::move(m_results);
   }
@@ -59,7 +63,8 @@ private:
   // After a hang or a crash the driver may be wedged, and more traffic could take the machine with it.
   bool may_go_on() const {
     return std::ranges::none_of(m_results.stops, [](const TestStop& stop) {
-      return stop.reason == Reason::hang || stop.reason == Reason::crash || stop.reason == Reason::no_library;
+      return stop.reason == Reason::hang || stop.reason == Reason::crash ||
+             (stop.reason == Reason::no_library && stop.stage != TestStage::nccl);
     });
   }
 
@@ -106,6 +111,32 @@ private:
     }));
   }
 
+  bool transfers_failed() const {
+    const bool stopped = std::ranges::any_of(m_results.stops, [](const TestStop& stop) {
+      return stop.reason == Reason::error && (stop.stage == TestStage::host || stop.stage == TestStage::p2p);
+    });
+    return stopped || std::ranges::any_of(m_results.pairs, &PairResult::broken);
+  }
+
+  // A fault that a single transfer shows needs no soak, and the soak would only name it a second time.
+  void run_soak(const std::vector<TestDevice>& devices) {
+    const auto has_damage = [](const auto& tested) {
+      return std::ranges::any_of(tested.transfers, [](const auto& entry) { return entry.second.failed(); });
+    };
+    m_results.soak = Soak{.planned_seconds = std::chrono::duration<double>(*m_request.soak).count()};
+    if (devices.empty() || !may_go_on() || transfers_failed() ||
+        std::ranges::any_of(m_results.gpus, has_damage) || std::ranges::any_of(m_results.pairs, has_damage)) {
+      return;
+    }
+    std::vector<Ends> pairs;
+    for (const PairResult& pair : m_results.pairs) {
+      if (pair.verified()) {
+        pairs.emplace_back(pair.from, pair.to);
+      }
+    }
+    m_results.merge(soak_devices({m_root, m_node, m_request, m_progress}, devices, pairs));
+  }
+
   bool run_nccl(Variant variant) {
     const auto skip = [&](const char* why) {
       m_results.stops.push_back({.stage = TestStage::nccl, .reason = Reason::skipped, .message = why});
@@ -114,22 +145,17 @@ private:
     if (m_devices.size() < 2) {
       return skip("an all-reduce needs two whole GPUs");
     }
-    const bool stopped = std::ranges::any_of(m_results.stops, [](const TestStop& stop) {
-      return stop.reason == Reason::error && (stop.stage == TestStage::host || stop.stage == TestStage::p2p);
-    });
-    if (stopped || std::ranges::any_of(m_results.pairs, &PairResult::broken)) {
+    if (transfers_failed()) {
       return skip("transfers between GPUs have already failed, and would hang it");
     }
     m_progress(fmt::format("all-reduce {}", in_words(variant)),
                share_done(m_results.nccl.size(), m_request.nccl.size()));
-    Results found = in_worker([&](const Bench& bench) { return test_nccl(bench, uuids(), variant); });
-    if (found.nccl.size() > 1) { // Each report replaces the one before.
-      found.nccl.erase(found.nccl.begin(), found.nccl.end() - 1);
-    }
+    Results found = test_nccl({m_root, m_node, m_request, m_progress}, uuids(), variant);
     const bool reached_nccl = !found.nccl.empty();
     if (!reached_nccl && m_request.transfers && found.stops.at(0).reason == Reason::no_library &&
         found.stops[0].stage == TestStage::nccl) {
-      return skip("libnccl.so.2 is not installed");
+      found.stops[0].reason = Reason::skipped;
+      found.stops[0].step.clear();
     }
     m_results.merge(std::move(found));
     return reached_nccl;

@@ -16,6 +16,8 @@ struct TestPlan {
   bool transfers = false;
   Timing timing = Timing::full;
   std::vector<Variant> nccl;
+  std::string nccl_library; // an absolute path; empty to search
+  std::optional<Duration> soak;
   std::size_t size = 256 * k_mib; // of each buffer, in whole MiB
   Duration deadline{20'000};      // for each step
 };

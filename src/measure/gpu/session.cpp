@@ -39,6 +39,19 @@ Outcome outcome_of(const kernels::Tally& tally) {
                                      : Outcome::corrupt;
 }
 
+Wide& latest_seed() {
+  static Wide seed = random_seed();
+  return seed;
+}
+
+Result<> check_witness(const kernels::Tally& tally, Wide seed) {
+  if (tally.witness != static_cast<kernels::Word>(seed)) {
+    return failure(Error::Kind::failed,
+                   "a kernel was reported as finished, but its result never reached the host");
+  }
+  return {};
+}
+
 } // namespace
 
 struct CudaSession::Shared {
@@ -65,12 +78,25 @@ Result<cuda::Driver> start_cuda(const Root& root, Reporter& reporter,
   return driver;
 }
 
+Wide random_seed() {
+  std::random_device source;
+  return Wide{source()} << 32 | source() | 1; // Odd, so that a witness is never zero.
+}
+
+void align_seeds(Wide start) {
+  latest_seed() = start;
+}
+
 Wide fresh_seed() {
-  static Wide next = [] {
-    std::random_device source;
-    return Wide{source()} << 32 | source() | 1; // Odd, so that a witness is never zero.
-  }();
-  return next += k_seed_spacing;
+  return latest_seed() += k_seed_spacing;
+}
+
+Result<Transfer> read_check(const kernels::Tally& tally, std::size_t bytes, Wide seed) {
+  TRY(check_witness(tally, seed));
+  return Transfer{.outcome = outcome_of(tally),
+                  .bytes = bytes,
+                  .wrong_bytes = tally.wrong * sizeof(Element),
+                  .first_wrong = tally.wrong != 0 ? tally.first * sizeof(Element) : 0};
 }
 
 bool same_uuid(std::string_view with_prefix, std::string_view bare) {
@@ -119,8 +145,7 @@ Result<> CudaSession::create(std::size_t size) {
                            Receive::k_name}) {
     TRY(api.cuModuleGetFunction(&m_kernels[name], module, name));
   }
-  void* pinned = nullptr;
-  TRY(api.cuMemHostAlloc(&pinned, sizeof(Shared), cuda::k_host_portable | cuda::k_host_mapped));
+  void* pinned = TRY(pin(sizeof(Shared)));
   m_shared = new (pinned) Shared{};
   TRY(api.cuMemAlloc_v2(&m_tally, sizeof(Tally)));
   return allocate_buffers(size);
@@ -156,6 +181,13 @@ Result<> CudaSession::copy(cuda::Pointer to, cuda::Pointer from, std::size_t byt
   return m_driver->cuMemcpyAsync(to, from, bytes, m_stream);
 }
 
+Result<void*> CudaSession::pin(std::size_t bytes) const {
+  void* pinned = nullptr;
+  TRY(make_current());
+  TRY(m_driver->cuMemHostAlloc(&pinned, bytes, cuda::k_host_portable | cuda::k_host_mapped));
+  return pinned;
+}
+
 Result<> CudaSession::clear_tally() const {
   return copy(m_tally, on_gpu(&m_shared->blank), sizeof(kernels::Tally));
 }
@@ -164,10 +196,7 @@ Result<kernels::Tally> CudaSession::read_tally(Wide seed) const {
   m_shared->tally = {};
   TRY(copy(on_gpu(&m_shared->tally), m_tally, sizeof(kernels::Tally)));
   TRY(wait());
-  if (m_shared->tally.witness != static_cast<kernels::Word>(seed)) {
-    return failure(Error::Kind::failed,
-                   "a kernel was reported as finished, but its result never reached the host");
-  }
+  TRY(check_witness(m_shared->tally, seed));
   return m_shared->tally;
 }
 
@@ -175,11 +204,7 @@ Result<Transfer> CudaSession::check(cuda::Pointer buffer, std::size_t bytes, Exp
   TRY(clear_tally());
   TRY(launch(kernels::Check{buffer, bytes / sizeof(Element), expected.seed, expected.terms,
                             expected.earlier_seed, m_tally}));
-  const auto tally = TRY(read_tally(expected.seed));
-  return Transfer{.outcome = outcome_of(tally),
-                  .bytes = bytes,
-                  .wrong_bytes = tally.wrong * sizeof(Element),
-                  .first_wrong = tally.wrong != 0 ? tally.first * sizeof(Element) : 0};
+  return read_check(TRY(read_tally(expected.seed)), bytes, expected.seed);
 }
 
 Result<bool> CudaSession::processor_agrees(cuda::Pointer buffer, Wide seed) const {

@@ -12,6 +12,9 @@ Result<cuda::Driver> start_cuda(const Root& root, Reporter& reporter,
 
 // A buffer's contents are the pattern of a seed. No seed is used twice, in this run or another.
 kernels::Wide fresh_seed();
+// Makes the seeds that follow the same in every worker that gives the same `start`.
+void align_seeds(kernels::Wide start);
+kernels::Wide random_seed();
 
 // What a check expects to find: the sum of the patterns of `terms` seeds, in place of that of `earlier_seed`.
 struct Expected {
@@ -19,6 +22,9 @@ struct Expected {
   kernels::Wide earlier_seed = 0;
   kernels::Wide terms = 1;
 };
+
+// What a check of `bytes` found. An error when the tally is not that of `seed`, so that the check never ran.
+Result<Transfer> read_check(const kernels::Tally& tally, std::size_t bytes, kernels::Wide seed);
 
 // One device's context, stream, kernels and two buffers. The worker's exit releases them: a driver that has
 // just failed a test may hang in its clean-up.
@@ -59,6 +65,9 @@ public:
   Result<Transfer> check(cuda::Pointer buffer, std::size_t bytes, Expected expected) const;
   // Has the processor look at a buffer's start, which does not rest on the check kernel being right.
   Result<bool> processor_agrees(cuda::Pointer buffer, kernels::Wide seed) const;
+
+  // Host memory that stays until the worker ends. It has the same address on every GPU.
+  Result<void*> pin(std::size_t bytes) const;
 
   // For kernels that fill a Tally: clear it before, and read it after.
   cuda::Pointer tally() const { return m_tally; }

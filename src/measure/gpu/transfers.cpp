@@ -6,6 +6,8 @@ namespace gpuvet::active {
 namespace {
 
 constexpr std::size_t k_verified_bytes = 32 * k_mib;
+// Pinning takes longer than the transfers do, and PCIe is full long before this size.
+constexpr std::size_t k_largest_host_buffer = 64 * k_mib;
 constexpr std::size_t k_pilot_bytes = 4 * k_mib;
 constexpr double k_sample_seconds = 0.02;
 constexpr double k_fewest_repeats = 4;
@@ -61,6 +63,18 @@ Job job_between(Method method, const CudaSession& from, const CudaSession& to) {
   if (&from != &to) {
     job.subjects.push_back(to.address());
   }
+  return job;
+}
+
+std::size_t host_buffer_size(const CudaSession& session) {
+  return std::min(session.size(), k_largest_host_buffer);
+}
+
+Job job_with_host(Method method, const CudaSession& session, void* pinned) {
+  Job job = job_between(method, session, session);
+  Lane& lane = job.lanes.front();
+  (method == Method::to_gpu ? lane.source : lane.target).at = reinterpret_cast<cuda::Pointer>(pinned);
+  job.room = host_buffer_size(session);
   return job;
 }
 
@@ -122,7 +136,14 @@ Result<> Mover::take_sample(std::span<Job> jobs) const {
 
 Result<> Mover::verify(std::span<Job> jobs) const {
   for (Job& job : jobs) {
-    job.batch.bytes = job.room = std::min(job.room, k_verified_bytes);
+    job.room = std::min(job.room, k_verified_bytes);
+  }
+  return verify_whole(jobs);
+}
+
+Result<> Mover::verify_whole(std::span<Job> jobs) const {
+  for (Job& job : jobs) {
+    job.batch.bytes = job.room;
   }
   TRY(prepare(jobs));
   TRY(each_lane(jobs,

@@ -46,6 +46,9 @@ struct Job {
 };
 
 Job job_between(Method method, const CudaSession& from, const CudaSession& to);
+// To or from `pinned` memory of host_buffer_size().
+Job job_with_host(Method method, const CudaSession& session, void* pinned);
+std::size_t host_buffer_size(const CudaSession& session);
 
 // The jobs of one call run at once, and must share no GPU.
 class Mover {
@@ -53,8 +56,9 @@ public:
   explicit Mover(Reporter& reporter, std::function<void()> while_loaded = {})
       : m_reporter(reporter), m_while_loaded(std::move(while_loaded)) {}
 
-  // Moves the data once, and checks it.
+  // Moves the data once, and checks it: enough to prove the route, or the whole buffer.
   Result<> verify(std::span<Job> jobs) const;
+  Result<> verify_whole(std::span<Job> jobs) const;
   // Times it, and checks what the timed transfers left.
   Result<> time(std::span<Job> jobs) const;
   // Times the smallest transfers. `seconds` is then the time of one.

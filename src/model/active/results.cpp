@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 namespace gpuvet::active {
 namespace {
@@ -48,6 +49,21 @@ std::optional<double> Transfers::rate(Method method) const {
 
 bool Transfers::delivered(Method method) const {
   return contains(method) && at(method).outcome == Outcome::delivered;
+}
+
+bool WatchedGpu::must_rest() const {
+  const auto rose = [&](CountedError kind) { return errors.contains(kind) && errors.at(kind) != 0; };
+  return suffered(Slowdown::hardware_thermal) || suffered(Slowdown::power_brake) ||
+         rose(CountedError::uncorrectable_memory) || rose(CountedError::remapped_rows) ||
+         rose(CountedError::failed_retraining);
+}
+
+bool Soak::finished() const {
+  return !devices.empty() && std::ranges::all_of(devices, &SoakedDevice::finished);
+}
+
+double Soak::seconds() const {
+  return devices.empty() ? 0 : std::ranges::min(devices, {}, &SoakedDevice::seconds).seconds;
 }
 
 bool PairResult::broken() const {
@@ -102,6 +118,10 @@ void Results::merge(Results later) {
   replace_or_add(gpus, std::move(later.gpus), &GpuResult::address);
   replace_or_add(pairs, std::move(later.pairs), ends_of);
   add_all(nccl, std::move(later.nccl));
+  nccl_library = later.nccl_library.empty() ? nccl_library : later.nccl_library;
+  if (later.soak) {
+    soak = std::move(later.soak);
+  }
   add_all(tools, std::move(later.tools));
   add_all(stops, std::move(later.stops));
   add_all(errors, std::move(later.errors));
@@ -141,6 +161,18 @@ std::string transport_kinds(const NcclRun& run) {
 std::string_view in_words(Variant variant) {
   constexpr std::array names{"as is", "with P2P forced", "with P2P disabled"};
   return names.at(static_cast<std::size_t>(variant));
+}
+
+std::string soak_time(double seconds) {
+  constexpr double longest = 1e9; // A saved file can hold any number.
+  const auto whole = static_cast<unsigned>(std::clamp(seconds, 0.0, longest));
+  if (whole < 60) {
+    return whole < 10 ? fmt::format("{:g} s", std::floor(seconds * 10) / 10) : fmt::format("{} s", whole);
+  }
+  const bool in_hours = whole >= 3600;
+  const unsigned small = in_hours ? whole / 60 : whole;
+  const auto large = fmt::format("{} {}", small / 60, in_hours ? "h" : "min");
+  return small % 60 == 0 ? large : fmt::format("{} {} {}", large, small % 60, in_hours ? "min" : "s");
 }
 
 } // namespace gpuvet::active

@@ -99,6 +99,70 @@ struct GpuResult {
   std::vector<std::string> throttling;
 };
 
+// Why a GPU's clocks are low. Idleness and the ordinary power cap do not count.
+enum class Slowdown { hardware_thermal, power_brake, software_thermal, hardware };
+// What a GPU counts.
+enum class CountedError {
+  uncorrectable_memory,
+  remapped_rows,
+  failed_retraining,
+  retraining,
+  link,
+  corrected_memory,
+};
+
+// What NVML showed of a GPU during a soak. Temperatures are degrees Celsius.
+struct WatchedGpu {
+  pci::Address address;
+  std::uint64_t looks = 0;
+  std::optional<unsigned> first_temperature;
+  std::optional<unsigned> hottest;
+  std::optional<unsigned> limit;
+  std::optional<unsigned> hottest_memory;
+  std::optional<unsigned> memory_limit;
+  std::map<Slowdown, std::uint64_t> slowdowns;  // how many of the looks showed each
+  std::map<CountedError, std::uint64_t> errors; // how far each rose, for those that the GPU counts
+
+  // One look proves nothing, since a change of clocks can show as a slowdown.
+  bool suffered(Slowdown slowdown) const {
+    return slowdowns.contains(slowdown) && slowdowns.at(slowdown) > 1;
+  }
+  // More load would do harm, or show nothing new.
+  bool must_rest() const;
+};
+
+// A transfer that went wrong in a soak.
+struct SoakFault {
+  Method method = Method::copy;
+  std::optional<pci::Address> peer;
+  Transfer transfer;
+};
+
+// A whole GPU or a MIG device in a soak.
+struct SoakedDevice {
+  std::string uuid;
+  pci::Address address;
+  bool mig = false;
+  double seconds = 0;
+  bool finished = false;
+  std::uint64_t passes = 0; // over all free memory
+  Transfer memory;          // the latest pass
+  std::uint64_t host_bytes = 0;
+  std::uint64_t peer_bytes = 0;
+  std::optional<SoakFault> fault;
+};
+
+struct Soak {
+  double planned_seconds = 0;
+  bool interrupted = false;
+  std::vector<SoakedDevice> devices; // none when it did not start
+  std::vector<WatchedGpu> gpus;
+
+  bool finished() const;
+  // How long every device has been under load.
+  double seconds() const;
+};
+
 // A pair's route, as it was when the pair was measured.
 struct RouteFacts {
   std::optional<pci::RouteClass> kind;
@@ -141,6 +205,8 @@ struct NcclRun {
   int ranks = 0;
   Transfer transfer; // Its rate is the algorithm bandwidth.
   std::optional<double> bus_rate;
+  std::vector<Transfer> sweep; // every size, smallest first; `transfer` is the last, or the first that failed
+  bool nvls = false;           // NVLink multicast was available to it.
   std::map<std::string, int> transports; // channels by kind: P2P, SHM, NET
   std::vector<std::string> diagnostics;
   std::vector<std::string> warnings;
@@ -149,7 +215,19 @@ struct NcclRun {
 };
 
 enum class TestStage { start, device, host, p2p, nccl };
-enum class Reason { no_gpu, no_library, declined, busy, missing, error, hang, crash, skipped, cut };
+enum class Reason {
+  no_gpu,
+  no_library,
+  declined,
+  busy,
+  missing,
+  error,
+  hang,
+  crash,
+  skipped,
+  cut,
+  bad_library
+};
 
 using Ends = std::pair<pci::Address, pci::Address>;
 
@@ -195,6 +273,8 @@ struct Results {
   std::vector<GpuResult> gpus;
   std::vector<PairResult> pairs;
   std::vector<NcclRun> nccl;
+  std::string nccl_library; // the path of the one that was tried, or of one that was not trusted
+  std::optional<Soak> soak;
   std::vector<ToolRun> tools;
   std::vector<TestStop> stops;
   std::vector<LoadError> errors;
@@ -218,6 +298,8 @@ bool is_direct(Method method);
 // "kernel write"
 std::string_view in_words(Method method);
 std::string_view in_words(Variant variant);
+// "12 s", "4 min 30 s" or "2 h 5 min"
+std::string soak_time(double seconds);
 // "P2P and SHM"
 std::string transport_kinds(const NcclRun& run);
 

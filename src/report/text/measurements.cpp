@@ -14,17 +14,6 @@ using active::Results;
 
 constexpr std::size_t k_advice_indent = 13;
 
-// The median, and half the range of the samples as a share of it.
-std::string with_spread(const std::optional<active::Spread>& spread, double unit) {
-  if (!spread) {
-    return "-";
-  }
-  const double value = spread->median / unit;
-  const double share = spread->median > 0 ? 50 * (spread->high - spread->low) / spread->median : 0;
-  return fmt::format("{:.{}f}{}", value, value < 10 ? 2 : 1,
-                     share >= 0.5 ? fmt::format(" ±{:.0f}%", share) : "");
-}
-
 Cell transfer_cell(const active::Transfers& transfers, Method method) {
   const auto found = transfers.find(method);
   if (found == transfers.end()) {
@@ -114,29 +103,6 @@ void put_host_transfers(Page& page, const Results& results) {
   }
 }
 
-void put_nccl_runs(Page& page, const Results& results) {
-  std::vector<Row> rows{
-      header_row({"", "version", "ranks", "size", "algorithm", "bus", "values", "transport"})};
-  for (const active::NcclRun& run : results.nccl) {
-    std::vector<std::string> transports;
-    transports.reserve(run.transports.size());
-    for (const auto& [kind, channels] : run.transports) {
-      transports.push_back(fmt::format("{} {}", channels, kind));
-    }
-    const bool right = run.transfer.outcome == active::Outcome::delivered;
-    rows.push_back({fmt::format("{} {}", run.collective, in_words(run.variant)),
-                    run.version.empty() ? "-" : run.version, run.ranks != 0 ? std::to_string(run.ranks) : "-",
-                    run.transfer.bytes != 0 ? format_size(run.transfer.bytes) : "-",
-                    with_spread(run.transfer.rate, 1e9), gigabytes(run.bus_rate),
-                    right                   ? Cell("right", Ink::green)
-                    : run.transfer.failed() ? Cell("WRONG", Ink::red)
-                                            : Cell("unchecked", Ink::magenta),
-                    transports.empty() ? "-" : join(transports, ", ")});
-  }
-  page.title("NCCL, in GB/s");
-  page.table(rows, 2);
-}
-
 void put_advice(Page& page, const Results& results, const runtime::Recommendations& advice) {
   constexpr std::size_t short_uuid =
       12; // CUDA takes a unique prefix, and UUIDs do not depend on its ordering.
@@ -212,6 +178,10 @@ std::string measurements_summary(const Results& results) {
       results.nccl, "NCCL run", [](const auto& it) { return it.transfer.failed(); }, "gave wrong results",
       [&](const auto& it) { return delivered(it.transfer); }, "gave the right results",
       "gave no checked results");
+  if (results.soak && results.soak->finished()) {
+    parts.push_back(fmt::format("{} soaked for {}", count_of(results.soak->devices.size(), "device"),
+                                active::soak_time(results.soak->planned_seconds)));
+  }
   std::ranges::transform(results.tools, std::back_inserter(parts), tool_summary);
   return join(parts, "; ");
 }
@@ -228,6 +198,16 @@ std::string closing_line(const Results& results, const Verdict& verdict) {
 }
 
 } // namespace
+
+std::string with_spread(const std::optional<active::Spread>& spread, double unit) {
+  if (!spread) {
+    return "-";
+  }
+  const double value = spread->median / unit;
+  const double share = spread->median > 0 ? 50 * (spread->high - spread->low) / spread->median : 0;
+  return fmt::format("{:.{}f}{}", value, value < 10 ? 2 : 1,
+                     share >= 0.5 ? fmt::format(" ±{:.0f}%", share) : "");
+}
 
 std::string gigabytes(std::optional<double> rate) {
   return rate ? std::string(before(format_rate(*rate), " ")) : "-";
@@ -259,6 +239,7 @@ void put_test_summary(Page& page, const Results& results) {
   if (!results.pairs.empty()) {
     put_matrix(page, results);
   }
+  put_soak(page, results);
 }
 
 std::string measurements_text(const Results& results, const Verdict& verdict,
@@ -279,6 +260,7 @@ std::string measurements_text(const Results& results, const Verdict& verdict,
   if (!results.nccl.empty()) {
     put_nccl_runs(page, results);
   }
+  put_soak(page, results);
   put_findings(page, verdict);
   if (!advice.groups.empty() || !advice.settings.empty()) {
     put_advice(page, results, advice);
