@@ -33,9 +33,10 @@ GPUSIM_READ_FROM_JSON(Gpu, pci, uuid, name, vbios, serial, minor_number, memory,
                       fabric, nvlinks, routes)
 GPUSIM_READ_FROM_JSON(Fault, hang, crash, status)
 GPUSIM_READ_FROM_JSON(Server, library_version, cuda_version, gpus, faults)
-GPUSIM_READ_FROM_JSON(GpuRuntime, path, numa, fault, throttle, peer_faults)
+GPUSIM_READ_FROM_JSON(Wear, bad_cell, fault, after, heating)
+GPUSIM_READ_FROM_JSON(GpuRuntime, path, numa, fault, throttle, peer_faults, wear)
 GPUSIM_READ_FROM_JSON(Speeds, translated, socket, nvlink, local, staged_share)
-GPUSIM_READ_FROM_JSON(Runtime, gpus, faults, speeds, computed, payload, nccl_version, isolates,
+GPUSIM_READ_FROM_JSON(Runtime, gpus, faults, speeds, computed, payload, nccl_version, nccl_fault, isolates,
                       traffic_writes)
 
 namespace {

@@ -79,6 +79,14 @@ struct Server {
   Faults faults;
 };
 
+// Faults that only a long test finds. Times are seconds of modelled work in one process.
+struct Wear {
+  std::optional<std::uint64_t> bad_cell; // its offset in a device's memory
+  std::string fault;
+  double after = 0;
+  double heating = 0; // degrees a second
+};
+
 // What CUDA knows of a GPU beyond that.
 struct GpuRuntime {
   std::vector<std::string> path; // The sysfs folders from the root port down to the GPU.
@@ -86,6 +94,7 @@ struct GpuRuntime {
   std::string fault;
   unsigned long long throttle = 0;      // NVML's bits
   std::vector<std::string> peer_faults; // Towards each GPU, by index.
+  Wear wear;
 };
 
 // Rates are bytes per second.
@@ -105,6 +114,7 @@ struct Runtime {
   std::uint64_t computed = 0; // How many bytes of each operation are carried out.
   unsigned payload = 0;
   int nccl_version = 0;
+  std::string nccl_fault;
   bool isolates = true;
   std::map<std::string, std::string> traffic_writes;
 };

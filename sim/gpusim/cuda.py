@@ -32,6 +32,12 @@ def describe_gpu(machine: Machine, settings: Description, gpu: Device, gpus: lis
         "numa": gpu["numa"],
         "fault": own.get("fault", ""),
         "throttle": THROTTLE_BITS.get(own.get("throttle"), 0),
+        "wear": {
+            "bad_cell": parse_size(own["bad_cell"]) if "bad_cell" in own else None,
+            "fault": own.get("late_fault", ""),
+            "after": own.get("after", 10),
+            "heating": own.get("heating", 0),
+        },
         "peer_faults": [peer_fault(settings, gpu, target) for target in gpus],
     }
 
@@ -51,6 +57,7 @@ def describe_runtime(machine: Machine, settings: Description) -> dict[str, Any]:
         "computed": max(parse_size(settings["computed"]), parse_size(DEFAULTS["computed"])),
         "payload": machine["payload"],
         "nccl_version": settings["nccl"] or 0,
+        "nccl_fault": settings["nccl_fault"],
         "isolates": settings["isolates"],
         "traffic_writes": settings["traffic_writes"],
     }

@@ -30,6 +30,7 @@ EVERY_GPU: Readings = {
 }
 WITH_ECC: Readings = {
     "ecc": 1,
+    "corrected": 0,
     "uncorrectable": 0,
     "remapped_rows": 0,
     "remap_pending": 0,

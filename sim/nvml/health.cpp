@@ -1,6 +1,7 @@
 // A GPU's memory, heat and power.
 
 #include "nvml/entry.hpp"
+#include "nvml/wear.hpp"
 
 #include <algorithm>
 #include <span>
@@ -12,6 +13,7 @@ using FieldName = std::pair<Field, const char*>;
 
 constexpr FieldName k_gpu_fields[] = {
     {Field::ecc_enabled, "ecc"},
+    {Field::single_bit_errors, "corrected"},
     {Field::double_bit_errors, "uncorrectable"},
     {Field::retired_single_bit, "retired_single_bit"},
     {Field::retired_double_bit, "retired_double_bit"},
@@ -52,7 +54,7 @@ Status read_field(const Gpu& gpu, const FieldValue& field, long long& value) {
   if (field.scope >= gpu.nvlinks.size() || !gpu.nvlinks[field.scope].errors.contains(counter)) {
     return Status::not_supported;
   }
-  value = gpu.nvlinks[field.scope].errors.at(counter);
+  value = after_work(gpu, counter, gpu.nvlinks[field.scope].errors.at(counter));
   return Status::success;
 }
 
@@ -88,7 +90,7 @@ Status read_health(const Gpu& gpu, std::string_view name, long long& value) {
   if (reading == gpu.health.end()) {
     return Status::not_supported;
   }
-  value = reading->second;
+  value = after_work(gpu, name, reading->second);
   return Status::success;
 }
 

@@ -38,20 +38,6 @@ constexpr int k_batching_ms = 5;
   ::_exit(0);
 }
 
-void deliver_frames(std::string& pending, const std::function<void(std::string_view)>& receive) {
-  std::string_view rest = pending;
-  FrameLength length = 0;
-  while (rest.size() >= sizeof length) {
-    std::memcpy(&length, rest.data(), sizeof length);
-    if (rest.size() - sizeof length < length) {
-      break;
-    }
-    receive(rest.substr(sizeof length, length));
-    rest.remove_prefix(sizeof length + length);
-  }
-  pending.erase(0, pending.size() - rest.size());
-}
-
 // True when the child closed its end in time.
 bool listen(const Descriptor& pipe, Deadline deadline, const std::function<void(std::string_view)>& receive) {
   const auto end = Clock::now() + deadline.total;
@@ -99,6 +85,20 @@ std::optional<int> reap(pid_t child) {
 
 } // namespace
 
+void deliver_frames(std::string& pending, const std::function<void(std::string_view)>& receive) {
+  std::string_view rest = pending;
+  FrameLength length = 0;
+  while (rest.size() >= sizeof length) {
+    std::memcpy(&length, rest.data(), sizeof length);
+    if (rest.size() - sizeof length < length) {
+      break;
+    }
+    receive(rest.substr(sizeof length, length));
+    rest.remove_prefix(sizeof length + length);
+  }
+  pending.erase(0, pending.size() - rest.size());
+}
+
 void release_descriptors(int keep) {
   for (const auto& name : list_folder("/proc/self/fd").value_or(std::vector<std::string>{})) {
     const auto fd = static_cast<int>(parse_decimal(name).value_or(0));
@@ -122,13 +122,12 @@ void Channel::send(std::string_view message) const {
   }
 }
 
-Result<> run_worker(Deadline deadline, const std::function<void(const Channel&)>& work,
-                    const std::function<void(std::string_view)>& receive) {
+Result<StartedWorker> start_worker(const std::function<void(const Channel&)>& work) {
   std::array<int, 2> ends{};
   if (::pipe2(ends.data(), O_CLOEXEC) != 0) {
     return errno_failure("cannot start a worker", errno);
   }
-  const Descriptor reader(ends[0], "worker pipe");
+  Descriptor reader(ends[0], "worker pipe");
   Descriptor writer(ends[1], "worker pipe");
   const pid_t parent = ::getpid();
   const pid_t child = ::fork();
@@ -138,8 +137,12 @@ Result<> run_worker(Deadline deadline, const std::function<void(const Channel&)>
   if (child == 0) {
     be_worker(std::move(writer), parent, work);
   }
-  writer.close();
+  return StartedWorker{child, std::move(reader)};
+}
 
+Result<> run_worker(Deadline deadline, const std::function<void(const Channel&)>& work,
+                    const std::function<void(std::string_view)>& receive) {
+  const auto [child, reader] = TRY(start_worker(work));
   const auto start = Clock::now();
   if (!listen(reader, deadline, receive)) {
     const auto waited = Clock::now() - start >= deadline.total ? deadline.total : deadline.silence;
@@ -147,7 +150,11 @@ Result<> run_worker(Deadline deadline, const std::function<void(const Channel&)>
     reap(child);
     return failure(Error::Kind::timed_out, "no answer within {}", format_duration(waited));
   }
-  const int status = reap(child).value_or(0);
+  return collect_worker(child);
+}
+
+Result<> collect_worker(int pid) {
+  const int status = reap(pid).value_or(0);
   if (WIFSIGNALED(status)) {
     return failure(Error::Kind::failed, "the worker died: {}", ::strsignal(WTERMSIG(status)));
   }

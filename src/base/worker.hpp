@@ -23,6 +23,17 @@ private:
 // stdout or a lock would hang whoever waits on them.
 void release_descriptors(int keep);
 
+// The parts of run_worker, for whoever listens to several workers at once.
+struct StartedWorker {
+  int pid = 0;
+  Descriptor pipe;
+};
+Result<StartedWorker> start_worker(const std::function<void(const Channel&)>& work);
+// Hands on each whole message in `pending`, which holds what was read from the pipe, and takes it out.
+void deliver_frames(std::string& pending, const std::function<void(std::string_view)>& receive);
+// Waits briefly for a worker that has closed its pipe or been killed. The error says how it died.
+Result<> collect_worker(int pid);
+
 struct Deadline {
   Duration total;
   Duration silence = total; // The longest wait for the next message.

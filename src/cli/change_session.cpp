@@ -50,6 +50,7 @@ Result<std::vector<change::FurtherGate>> further_gates(const Arguments& argument
       return invalid("{} needs --active", option.key());
     }
   }
+  TRY(check_active_options(arguments));
   if (arguments.has("--profile") && !arguments.has("--url")) {
     return invalid(
         "--profile needs --url here; `gpuvet check --profile` holds the machine against the rest of it");

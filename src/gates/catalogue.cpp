@@ -12,6 +12,7 @@ std::vector<Chapter> catalogue() {
       {"Excerpts", excerpt_topics()},
       {"Profiles", profile_topics()},
       {"Runtime gate", runtime_topics()},
+      {"Soak", soak_topics()},
       {"Other programs' tests", tool_topics()},
       {"Application gate", application_topics()},
       {"Messages", message_topics()},

@@ -36,6 +36,7 @@ std::span<const Topic> log_topics();
 std::span<const Topic> excerpt_topics();
 std::span<const Topic> profile_topics();
 std::span<const Topic> runtime_topics();
+std::span<const Topic> soak_topics();
 std::span<const Topic> application_topics();
 std::span<const Topic> message_topics();
 std::span<const Topic> mig_topics();

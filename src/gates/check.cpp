@@ -98,6 +98,7 @@ constexpr Check k_checks[] = {
     {"p2p-speed", Gate::runtime, covers::pair_tests, runtime::check_p2p_speed},
     {"p2p-coverage", Gate::runtime, covers::pair_tests, runtime::check_p2p_coverage},
     {"nccl", Gate::runtime, covers::nccl_tests, runtime::check_nccl},
+    {"soak", Gate::runtime, runtime::covers_soak, runtime::check_soak},
     {"other-tools", Gate::runtime, runtime::covers_tools, runtime::check_tools},
     {"test-evidence", Gate::runtime, covers::any_test, runtime::check_anything_ran},
     {"llm-faults", Gate::application, covers::probe, application::judge_faults},

@@ -2,6 +2,7 @@
 
 #include "base/units.hpp"
 #include "evidence/claims.hpp"
+#include "handout/shares.hpp"
 
 namespace gpuvet {
 
@@ -18,6 +19,11 @@ struct ClaimedJob {
 };
 
 constexpr const char* k_visible_devices = "CUDA_VISIBLE_DEVICES";
+
+// The MIG devices that `selectors` name, or all, within the caller's CUDA_VISIBLE_DEVICES. None is an error.
+Result<Shares> visible_mig_devices(const Node& node, const std::vector<std::string>& selectors);
+// The error is `timed_out` when the device is not free.
+Result<DeviceClaim> claim_device(const Root& root, const Share& share, Duration timeout);
 
 // Claims a MIG device that matches `selector`. The error is `timed_out` when none came free within `wait`.
 Result<DeviceClaim> claim_free_device(const Root& root, const std::string& selector, Duration timeout,

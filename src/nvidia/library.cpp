@@ -7,7 +7,8 @@
 namespace gpuvet {
 
 Result<Library> Library::load(const Root& root, std::string_view name) {
-  const auto path = root.simulated() ? root.resolve(fmt::format("/usr/lib/{}", name)) : std::string(name);
+  const bool is_rooted = root.simulated() && !name.starts_with('/');
+  const auto path = root.resolve(is_rooted ? fmt::format("/usr/lib/{}", name) : std::string(name));
   if (void* handle = ::dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL)) {
     return Library(handle);
   }

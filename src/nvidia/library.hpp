@@ -9,8 +9,8 @@ namespace gpuvet {
 // A driver's shared library. It is never unloaded: NVIDIA's libraries start threads that outlive dlclose.
 class Library {
 public:
-  // Under a simulated root, only ROOT/usr/lib/NAME will do. The error is `absent` when there is no such
-  // library.
+  // `name` may be an absolute path. Otherwise, under a simulated root, only ROOT/usr/lib/NAME will do. The
+  // error is `absent` when there is no such library.
   static Result<Library> load(const Root& root, std::string_view name);
 
   // Leaves `function` null when the library is too old to have it.

@@ -7,6 +7,7 @@ namespace gpuvet::nvml {
 
 enum class Field : unsigned {
   ecc_enabled = 1,
+  single_bit_errors = 3, // volatile
   double_bit_errors = 4, // volatile
   retired_single_bit = 29,
   retired_double_bit = 30,

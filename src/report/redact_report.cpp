@@ -111,6 +111,11 @@ private:
         scrub(uuid);
       }
     }
+    if (results.soak) {
+      for (active::SoakedDevice& device : results.soak->devices) {
+        scrub(device.uuid);
+      }
+    }
     for (active::GpuResult& gpu : results.gpus) {
       scrub(gpu.uuid);
     }

@@ -217,6 +217,7 @@ static_assert(struct_version<Margin>(1) == nvmlMarginTemperature_v1);
 void check_values(Field value) {
   switch (value) {
     SAME_CASE(Field::ecc_enabled, NVML_FI_DEV_ECC_CURRENT);
+    SAME_CASE(Field::single_bit_errors, NVML_FI_DEV_ECC_SBE_VOL_TOTAL);
     SAME_CASE(Field::double_bit_errors, NVML_FI_DEV_ECC_DBE_VOL_TOTAL);
     SAME_CASE(Field::retired_single_bit, NVML_FI_DEV_RETIRED_SBE);
     SAME_CASE(Field::retired_double_bit, NVML_FI_DEV_RETIRED_DBE);

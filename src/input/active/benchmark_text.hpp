@@ -21,6 +21,8 @@ std::string_view without_launcher_prefix(std::string_view line);
 bool read_nccl_log_line(std::string_view line, NcclRun& run);
 // The fault that one of a run's warnings shows.
 std::optional<NcclFault> nccl_fault_in(std::string_view warning);
+// Whether a warning or an error shows that this build of NCCL cannot run on this driver or GPU.
+bool blames_nccl_library(std::string_view message);
 
 // Fabric Manager's complaint has its own version before these words, and the driver's after them.
 constexpr std::string_view k_fabric_manager_mismatch = " don't match with driver version ";

@@ -29,15 +29,35 @@ void classify_stop(TestStop& stop) {
 
 // NCCL tags every problem INFO, so only the words tell a failure from a notice.
 Diagnosis diagnosis_in(std::string_view line) {
-  return line.starts_with("[OK]")       ? Diagnosis::ok
-         : contains(line, "p2p: only ") ? Diagnosis::broken_p2p
-                                        : Diagnosis::notice;
+  if (line.starts_with("[OK]") || contains(line, "p2p: temporarily enabled")) {
+    return Diagnosis::ok;
+  }
+  return contains_any(line, {"p2p: only ", "P2P edges verified", "p2p: write mismatch", "p2p: read mismatch"})
+             ? Diagnosis::broken_p2p
+             : Diagnosis::notice;
+}
+
+// NCCL returns "unhandled cuda error" for everything, and gives the reason in a warning.
+void find_library_fault(const Results& results, TestStop& stop) {
+  if (stop.stage != TestStage::nccl || stop.reason != Reason::error) {
+    return;
+  }
+  for (const NcclRun& run : results.nccl) {
+    const auto telling = std::ranges::find_if(run.warnings, blames_nccl_library);
+    if (run.variant == stop.variant && telling != run.warnings.end()) {
+      stop.message = *telling;
+    }
+  }
+  stop.reason = blames_nccl_library(stop.message) ? Reason::bad_library : stop.reason;
 }
 
 } // namespace
 
 void classify_causes(Results& results) {
-  std::ranges::for_each(results.stops, classify_stop);
+  for (TestStop& stop : results.stops) {
+    classify_stop(stop);
+    find_library_fault(results, stop);
+  }
   for (NcclRun& run : results.nccl) {
     run.diagnoses.resize(run.diagnostics.size());
     std::ranges::transform(run.diagnostics, run.diagnoses.begin(), diagnosis_in);

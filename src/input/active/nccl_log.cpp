@@ -32,7 +32,9 @@ bool read_nccl_log_line(std::string_view line, NcclRun& run) {
   }
   if (const auto warning = after(line, "NCCL WARN ")) {
     // "transport/nvls.cc:244 NCCL WARN Cuda failure": only the source file tells what was being done.
-    const auto head = trim(before(line, "NCCL WARN "));
+    // From 2.30.7, "(function)" stands after it.
+    auto head = trim(before(line, "NCCL WARN "));
+    head = head.ends_with(')') ? head.substr(0, head.rfind(" (")) : head;
     const auto source = head.substr(head.rfind(' ') + 1);
     keep_line(run.warnings, contains(source, ".cc:") ? fmt::format("{}: {}", source, trim(*warning))
                                                      : std::string(trim(*warning)));
@@ -45,11 +47,13 @@ bool read_nccl_log_line(std::string_view line, NcclRun& run) {
   if (const auto via = after(info.value_or(""), " via "); via && contains(*info, " -> ")) {
     count_transport(trim(*via), run);
   }
+  run.nvls = run.nvls || contains(info.value_or(""), "NVLS multicast support is available");
   return info.has_value();
 }
 
 std::optional<NcclFault> nccl_fault_in(std::string_view warning) {
-  if (contains(warning, "nvls.cc") && contains_any(warning, {"Cuda failure", "Failed to bind"})) {
+  if (contains_any(warning, {"nvls.cc", "multicast.cc"}) &&
+      contains_any(warning, {"Cuda failure", "Failed to bind"}) && !contains(warning, "out of memory")) {
     return NcclFault::multicast;
   }
   // Status 4 is a local protection error. The others, such as 12, come from the network.
@@ -61,6 +65,14 @@ std::optional<NcclFault> nccl_fault_in(std::string_view warning) {
     return NcclFault::shared_memory;
   }
   return std::nullopt;
+}
+
+bool blames_nccl_library(std::string_view message) {
+  // It was built for a newer CUDA than the driver's, or holds no code for this GPU.
+  return contains_any(message, {"driver version is insufficient",
+                                "API call is not supported in the installed CUDA driver",
+                                "compiled with an unsupported toolchain", "no kernel image is available",
+                                "named symbol not found", "invalid device function"});
 }
 
 } // namespace gpuvet::active

@@ -13,6 +13,9 @@ namespace {
 
 // The signs that nccl_fault_in looks for, and the fixed wording of NCCL, nccl-tests and CUDA.
 constexpr std::string_view k_cause_phrases[] = {"nvls.cc",
+                                                "multicast.cc",
+                                                "driver version is insufficient",
+                                                "no kernel image is available",
                                                 "Cuda failure",
                                                 "Failed to bind",
                                                 "Got completion",
@@ -88,6 +91,7 @@ void rewrite_quoted_texts(active::Results& results,
 }
 
 void keep_judged(active::Results& results) {
+  results.nccl_library = results.nccl_library.empty() ? "" : k_withheld; // It may lie in a user's home.
   for (active::ToolRun& run : results.tools) {
     for (active::ToolProblem& problem : run.problems) {
       problem.message = cause_in(problem.message);
@@ -99,7 +103,8 @@ void keep_judged(active::Results& results) {
   for (active::TestStop& stop : results.stops) {
     const bool quotes_output = stop.stage == active::TestStage::nccl ||
                                stop.code == static_cast<int>(cuda::Status::system_not_ready);
-    if (stop.reason == active::Reason::error && quotes_output) {
+    if ((stop.reason == active::Reason::error && quotes_output) ||
+        stop.reason == active::Reason::bad_library) {
       stop.message = cause_in(stop.message);
     }
   }

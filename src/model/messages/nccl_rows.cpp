@@ -7,7 +7,7 @@ namespace {
 constexpr Message k_nccl_rows[] = {
     {.id = "nccl-nvls",
      .pattern = "nvls.cc*NCCL WARN Cuda failure|Failed to bind NVLink SHARP|nvls.cc*the operation cannot be "
-                "performed in the present state",
+                "performed in the present state|multicast.cc*NCCL WARN Cuda failure",
      .unless = "out of memory|system not yet initialized",
      .layer = Layer::driver,
      .brief = "NVLink multicast is broken",
