@@ -76,7 +76,7 @@ Rate nccl_rate(const active::Results& results) {
 }
 
 Rate probe_rate(const probe::Run& run, const probe::Metric& metric) {
-  if (run.obstacle && run.obstacle->kind == probe::Obstacle::Kind::held_back) {
+  if (run.obstacle && run.obstacle->kind == probe::Fault::Kind::held_back) {
     return {};
   }
   const auto figure = run.is_complete() ? probe::figure_of(run, metric) : std::nullopt;
