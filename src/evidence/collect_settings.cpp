@@ -1,5 +1,7 @@
 #include "evidence/collect_settings.hpp"
 
+#include "base/sha256.hpp"
+#include "evidence/boot_words.hpp"
 #include "evidence/paths.hpp"
 
 #include <fcntl.h>
@@ -39,9 +41,41 @@ void collect_vfs(Recorder& recorder, const pci::Address& physical) {
   }
 }
 
+void collect_boot(Recorder& recorder) {
+  const Root& root = recorder.root();
+  const Reading& host =
+      recorder.record(paths::k_boot_host, [&] { return Reading(detect_boot_host(root).name); });
+  recorder.record(paths::k_boot_words, [&]() -> Reading {
+    const auto stored = TRY(read_boot_words(root, boot_host_named(TRY(host))));
+    return fmt::format("{}\n{}\n", join(stored.earlier, " "), join(stored.words, " "));
+  });
+  const Reading& initramfs = recorder.record(paths::k_boot_initramfs, [&] {
+    const InitramfsTool* tool = detect_initramfs_tool(root);
+    return Reading(tool != nullptr ? tool->name : "");
+  });
+  if (const InitramfsTool* tool = initramfs_tool_named(initramfs.value_or(""))) {
+    for (const InitramfsFile& file : tool->files) {
+      recorder.file(file.path);
+    }
+  }
+  recorder.record(paths::k_boot_kernels, [&] { return Reading(join(installed_kernels(root), "\n")); });
+  recorder.record(paths::k_boot_iommu_tables, [&]() -> Reading {
+    auto tables = TRY(root.list("/sys/firmware/acpi/tables"));
+    std::erase_if(tables,
+                  [](const auto& name) { return !contains_any(name, {"DMAR", "IVRS", "IORT", "VIOT"}); });
+    return join(tables, "\n");
+  });
+  recorder.record(paths::k_early_program, [&] { return digest_of_program(root, paths::k_early_program); });
+}
+
 } // namespace
 
+Result<std::string> digest_of_program(const Root& root, const std::string& path) {
+  return sha256(TRY(root.read(path, 1024 * k_mib)));
+}
+
 void collect_settings(Recorder& recorder) {
+  collect_boot(recorder);
   for (const char* path : paths::k_own_files) {
     recorder.file(path);
   }

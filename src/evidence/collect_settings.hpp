@@ -21,9 +21,22 @@ constexpr const char* k_early_unit_link = "/etc/systemd/system/sysinit.target.wa
 constexpr const char* k_restore_unit = "/etc/systemd/system/gpuvet-restore.service";
 constexpr const char* k_restore_unit_link =
     "/etc/systemd/system/multi-user.target.wants/gpuvet-restore.service";
-constexpr const char* k_own_files[] = {k_nvidia_drop_in, k_grub_drop_in, k_persisted_state, k_early_unit,
-                                       k_restore_unit};
+constexpr const char* k_reserve_script = "/etc/gpuvet/reserve.sh";
+constexpr const char* k_reserved_modules = "/etc/modules-load.d/gpuvet.conf";
+constexpr const char* k_initramfs_stamp = "/etc/gpuvet/initramfs.stamp";
+constexpr const char* k_loader_stamp = "/etc/gpuvet/loader.stamp";
+constexpr const char* k_early_program = "/usr/libexec/gpuvet-early"; // Its digest is recorded.
+constexpr const char* k_own_files[] = {k_nvidia_drop_in,   k_grub_drop_in,    k_persisted_state,
+                                       k_early_unit,       k_restore_unit,    k_reserve_script,
+                                       k_reserved_modules, k_initramfs_stamp, k_loader_stamp};
 constexpr const char* k_own_links[] = {k_early_unit_link, k_restore_unit_link};
+
+// How the machine boots; see BootSettings.
+constexpr const char* k_boot_host = "/.boot/host";
+constexpr const char* k_boot_initramfs = "/.boot/initramfs";
+constexpr const char* k_boot_words = "/.boot/words"; // two lines: the earlier ones, and the rest
+constexpr const char* k_boot_kernels = "/.boot/kernels";
+constexpr const char* k_boot_iommu_tables = "/.boot/iommu-tables";
 
 // In a VF's folder: the size of its MSI-X table, since sriov_vf_msix_count cannot be read.
 constexpr std::string_view k_msix_vectors = ".msix";
@@ -33,6 +46,8 @@ constexpr const char* k_settings_collected = "/.settings";
 
 // Records the settings that gpuvet can change and `collect_pci` leaves out. It runs after that.
 void collect_settings(Recorder& recorder);
+
+Result<std::string> digest_of_program(const Root& root, const std::string& path);
 
 // Where a capability of the standard list starts in a function's config space.
 Result<std::size_t> find_capability(const Root& root, const pci::Address& device, std::uint8_t id);

@@ -1,4 +1,5 @@
 #include "base/scanner.hpp"
+#include "evidence/boot_hosts.hpp"
 #include "evidence/collect_settings.hpp"
 #include "evidence/paths.hpp"
 #include "input/decode.hpp"
@@ -72,6 +73,28 @@ DeviceSettings decode_device_settings(const Evidence& evidence, const pci::Addre
   return device;
 }
 
+BootSettings decode_boot_settings(const Evidence& evidence, const Node& node) {
+  const auto strings = [](const std::vector<std::string_view>& views) {
+    return std::vector<std::string>(views.begin(), views.end());
+  };
+  BootSettings boot{.kernels = strings(split_lines(evidence.text(paths::k_boot_kernels))),
+                    .is_intel = contains(evidence.text("/proc/cpuinfo"), "GenuineIntel"),
+                    .firmware_has_iommu = !evidence.text(paths::k_boot_iommu_tables).empty()};
+  if (node.host.in_container) {
+    boot.words = invalid("it runs in a container, whose files are not those that the host boots from");
+    return boot;
+  }
+  boot.host = evidence.text(paths::k_boot_host);
+  boot.initramfs = evidence.text(paths::k_boot_initramfs);
+  if (const Reading& stored = evidence.get(paths::k_boot_words)) {
+    boot.earlier_words = strings(split_words(before(*stored, "\n")));
+    boot.words = strings(split_words(after(*stored, "\n").value_or("")));
+  } else if (!stored.is(Error::Kind::not_collected)) {
+    boot.words = Failure(stored.error());
+  }
+  return boot;
+}
+
 } // namespace
 
 std::string parse_driver_override(const std::string& text) {
@@ -116,6 +139,13 @@ void decode_settings(const Evidence& evidence, Node& node) {
   }
   for (const char* path : paths::k_own_links) {
     settings.own_files.emplace(path, evidence.link(path));
+  }
+  settings.own_files.emplace(paths::k_early_program, evidence.get(paths::k_early_program));
+  settings.boot = decode_boot_settings(evidence, node);
+  if (const InitramfsTool* tool = initramfs_tool_named(settings.boot.initramfs)) {
+    for (const InitramfsFile& file : tool->files) {
+      settings.own_files.emplace(file.path, evidence.get(file.path));
+    }
   }
   settings.pci_drivers = evidence.list(paths::k_pci_drivers);
   settings.has_ipmi = !evidence.list(paths::k_ipmi).empty();

@@ -21,11 +21,26 @@ struct DeviceSettings {
   std::optional<int> msix_vectors; // a VF's share
 };
 
+// How the machine boots. The names are those of rows in evidence/boot_hosts.
+struct BootSettings {
+  std::string host;
+  std::string initramfs;
+  // The stored parameters of PCI and the IOMMU that gpuvet can edit, or why there are none.
+  Result<std::vector<std::string>> words =
+      failure(Error::Kind::not_collected, "the input does not show how it boots");
+  std::vector<std::string> earlier_words; // those before them, which it cannot
+  std::vector<std::string> kernels;       // "VERSION IMAGE"
+  bool is_intel = false;
+  bool firmware_has_iommu = false;
+};
+
 struct Settings {
   bool complete = false;
   std::map<pci::Address, DeviceSettings> devices;
-  // The text of each drop-in, unit and state file that gpuvet owns, and the target of each of its links.
+  // The text of each drop-in, unit and state file that gpuvet owns, the target of each of its links, and
+  // the digest of its copy of the program.
   std::map<std::string, Result<std::string>> own_files;
+  BootSettings boot;
   std::vector<std::string> pci_drivers;
   bool has_ipmi = false;
   bool has_sriov_manage = false;

@@ -12,15 +12,22 @@
 namespace gpuvet::change {
 namespace {
 
-// Installs the state, or removes it when it holds no change. The links go in last and out first.
-Result<Steps> installation_steps(const Node& node, const Persisted& persisted) {
+// Installs the state, or removes it when it holds no change. The links go in last and out first. `copy` is
+// the program's digest, if the early unit cannot reach the program and needs a copy.
+Result<Steps> installation_steps(const Node& node, const Persisted& persisted, const std::string& copy) {
   const bool wanted = !persisted.changes.empty();
   const bool has_early = std::ranges::any_of(persisted.changes, [](const PersistedChange& change) {
     return std::ranges::count(change.kept, BootStage::early, boot_stage_of) != 0;
   });
   Steps steps;
   TRY(add_file_step(steps, node, paths::k_persisted_state, wanted ? persisted_text(persisted) : ""));
-  TRY(add_file_step(steps, node, paths::k_early_unit, has_early ? early_unit(persisted.program) : ""));
+  TRY(add_file_step(steps, node, paths::k_early_program, has_early ? copy : ""));
+  if (!steps.empty() && steps.back().target.name == paths::k_early_program) {
+    steps.back().kind = "program";
+    steps.back().detail = {{"from", persisted.program}};
+  }
+  const auto early_program = copy.empty() ? persisted.program : paths::k_early_program;
+  TRY(add_file_step(steps, node, paths::k_early_unit, has_early ? early_unit(early_program) : ""));
   TRY(add_file_step(steps, node, paths::k_restore_unit, wanted ? restore_unit(persisted.program) : ""));
   const auto beside = [](std::string_view unit) { return fmt::format("../{}", base_name(unit)); };
   TRY(add_file_step(steps, node, paths::k_early_unit_link, has_early ? beside(paths::k_early_unit) : ""));
@@ -143,7 +150,8 @@ Stops judgements_at_boot(const Node& node, Persisted& persisted, const std::vect
   return stops;
 }
 
-Result<Plan> plan_installation(const Node& node, Persisted persisted, const std::vector<Record>& records) {
+Result<Plan> plan_installation(const Node& node, Persisted persisted, const std::vector<Record>& records,
+                               const std::string& copy) {
   if (persisted.changes.empty()) {
     return Plan{
         .notes = {"No confirmed change of this boot needs restoring. Drop-ins persist by themselves, and "
@@ -156,7 +164,7 @@ Result<Plan> plan_installation(const Node& node, Persisted persisted, const std:
   Plan plan{.stops = outdated_entries(node, persisted, entries, records)};
   std::ranges::move(judgements_at_boot(node, persisted, entries), std::back_inserter(plan.stops));
   const std::string& program = persisted.program;
-  plan.steps = TRY(installation_steps(node, persisted));
+  plan.steps = TRY(installation_steps(node, persisted, copy));
   if (!plan.steps.empty()) {
     plan.notes.push_back(fmt::format("The units are enabled, and run {} at every boot: keep it there. "
                                      "`systemctl daemon-reload` makes systemd see them now.",
@@ -217,6 +225,7 @@ Result<Outcome> persist(Session session, const std::string& program, const std::
   if (in_place) {
     watch_kept(session, TRY(make_plan(TRY(read_machine(session, Depth::settings)).node, *in_place)).kept);
   }
+  const auto copy = is_mounted_late(session.root, program) ? TRY(digest_of_program(Root(), program)) : "";
   return apply(session, [&](const Node& node) -> Result<Plan> {
     Persisted persisted = TRY(persisted_on(node));
     persisted.program = program;
@@ -224,8 +233,8 @@ Result<Outcome> persist(Session session, const std::string& program, const std::
     if (stops.empty() && in_place) {
       stops = TRY(add_in_place(persisted, node, *in_place, session.accepted));
     }
-    Plan plan =
-        stops.empty() ? TRY(plan_installation(node, std::move(persisted), records)) : Plan{.stops = stops};
+    Plan plan = stops.empty() ? TRY(plan_installation(node, std::move(persisted), records, copy))
+                              : Plan{.stops = stops};
     if (const auto file = in_place ? Yaml::parse(in_place->name, in_place->text) : invalid("none");
         file && file->find("nvidia") != nullptr) {
       plan.notes.emplace_back("The nvidia section is not restored by the units. `gpuvet apply --at-boot` "
@@ -238,7 +247,8 @@ Result<Outcome> persist(Session session, const std::string& program, const std::
 Result<Outcome> remove_persisted(Session session) {
   session.command = "persist";
   return apply(session, [](const Node& node) -> Result<Plan> {
-    return Plan{.steps = TRY(installation_steps(node, {}))};
+    return Plan{.steps = TRY(installation_steps(
+                    node, {.program = persisted_on(node).value_or(Persisted{}).program}, ""))};
   });
 }
 
@@ -260,7 +270,8 @@ Result<Steps> steps_to_forget(const Node& node, const Record& record) {
   }
   changes.erase(own);
   std::erase_if(changes, [](const PersistedChange& change) { return change.kept.empty(); });
-  Steps steps = TRY(installation_steps(node, persisted));
+  Steps steps =
+      TRY(installation_steps(node, persisted, node.settings.own_file(paths::k_early_program).value_or("")));
   // Units that stay are left as they are.
   std::erase_if(steps, [](const Step& step) {
     return step.target.name != paths::k_persisted_state && !step.after.at("content").is_null();

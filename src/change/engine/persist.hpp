@@ -18,6 +18,8 @@ bool is_persisted(Session session, const Record& record);
 // The steps that take one change out of the persisted state; none when it is not there.
 Result<Steps> steps_to_forget(const Node& node, const Record& record);
 
+// Whether the program is on a file system that systemd mounts only once udev has found its disk.
+bool is_mounted_late(const Root& root, const std::string& program);
 // The systemd units that restore the persisted state by running `program`.
 std::string early_unit(const std::string& program);
 std::string restore_unit(const std::string& program);

@@ -1,7 +1,11 @@
+#include "base/units.hpp"
+
 #include "base/text.hpp"
 #include "change/engine/persist.hpp"
 
 #include <fmt/format.h>
+
+#include <algorithm>
 
 namespace gpuvet::change {
 namespace {
@@ -12,6 +16,16 @@ std::string unit_word(const std::string& program) {
 }
 
 } // namespace
+
+// The initramfs mounts / and /usr, and no more.
+bool is_mounted_late(const Root& root, const std::string& program) {
+  const auto mounts = root.read("/proc/self/mountinfo", 64 * k_mib).value_or("");
+  return std::ranges::any_of(split_lines(mounts), [&](std::string_view line) {
+    const auto fields = split_words(line);
+    const auto point = fields.size() > 4 ? replace_all(fields[4], "\\040", " ") : "/";
+    return point != "/" && point != "/usr" && program.starts_with(point + '/');
+  });
+}
 
 // /var may not be mounted this early, so the journal goes to /run.
 std::string early_unit(const std::string& program) {
@@ -42,15 +56,16 @@ Wants=systemd-udev-settle.service
 After=systemd-udev-settle.service nvidia-persistenced.service nvidia-fabricmanager.service nvidia-vgpu-mgr.service
 Before=containerd.service crio.service docker.service podman-restart.service kubelet.service k3s.service
 Before=display-manager.service
+Before=nvidia-dcgm.service dcgm.service nvidia-dcgm-exporter.service dcgm-exporter.service nvidia-cdi-refresh.service
 Before=libvirtd.service virtqemud.service libvirt-guests.service pve-guests.service slurmd.service
-RequiresMountsFor=/var/lib/gpuvet
+RequiresMountsFor=/var/lib/gpuvet {0}
 ConditionKernelCommandLine=!gpuvet.restore=0
 
 [Service]
 Type=oneshot
 RemainAfterExit=yes
 TimeoutStartSec=10min
-ExecStart={} persist --restore
+ExecStart={0} persist --restore
 
 [Install]
 WantedBy=multi-user.target

@@ -175,6 +175,14 @@ bool is_stub_driver(std::string_view name) {
   return contains(name, "vfio") || name.ends_with("-stub");
 }
 
+std::string vfio_driver_for(const pci::Function& function) {
+  // GH200, GB200 and GB300. Their memory is no BAR, and only this driver shows it to a guest.
+  constexpr std::uint16_t grace_gpus[] = {0x2342, 0x2345, 0x2348, 0x2941, 0x31c2};
+  return function.vendor == pci::k_vendor_nvidia && std::ranges::count(grace_gpus, function.device) != 0
+             ? "nvgrace_gpu_vfio_pci"
+             : "vfio-pci";
+}
+
 Result<std::string> parse_driver(const Yaml& value) {
   const std::string name(trim(TRY(value.text())));
   const auto is_plain = [](char c) {
@@ -183,6 +191,10 @@ Result<std::string> parse_driver(const Yaml& value) {
   if (name.empty() || name.front() == '-' || !std::ranges::all_of(name, is_plain)) {
     return value.error(
         fmt::format("'{}' is not a driver's name; give one such as vfio-pci, or none or default", name));
+  }
+  // A variant's folder in sysfs has underscores, where its module's file has hyphens.
+  if (name.ends_with("-vfio-pci")) {
+    return replace_all(name, "-", "_");
   }
   return name == "vfio_pci" || name == "pci_stub" ? replace_all(name, "_", "-") : name;
 }

@@ -9,6 +9,8 @@ constexpr const char* k_default_driver = "default"; // whichever the kernel pick
 
 // These take a device only when driver_override tells them to.
 bool is_stub_driver(std::string_view name);
+// The driver that gives this device to a guest: vfio-pci, or a variant of it.
+std::string vfio_driver_for(const pci::Function& function);
 Result<std::string> parse_driver(const Yaml& value);
 // Loads the driver's module before anything else happens, unless it is there.
 void need_driver(Draft& draft, const std::string& name);

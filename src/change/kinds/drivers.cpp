@@ -1,4 +1,5 @@
 #include "change/kinds/binding.hpp"
+#include "change/kinds/boot.hpp"
 #include "change/kinds/probing.hpp"
 
 #include <algorithm>
@@ -29,23 +30,31 @@ Result<> want_vf_driver(Draft& draft, const Yaml& entry, const pci::Function& ph
 }
 
 Result<> want_driver(Draft& draft, const Yaml& entry, const pci::Function& function,
-                     const std::string& word) {
+                     const std::string& asked) {
+  // A card that has plain vfio-pci keeps it, so that the present state plans no step.
+  const auto word = asked == "vfio-pci" && function.driver != asked ? vfio_driver_for(function) : asked;
+  if (word != asked && function.driver != word) {
+    draft.note(fmt::format("{} gets {}, the variant of vfio-pci that it needs.", function.address, word));
+  }
   if (function.is_bridge() || function.class_code == pci::k_class_host_bridge) {
     return entry.error(fmt::format(
         "{} is a bridge, which keeps its driver even in a group that goes to a guest", function.address));
   }
   if (contains(word, "vfio") && !function.iommu_group && !function.passed_through()) {
-    return entry.error(
-        fmt::format("{} needs an IOMMU, and none manages {}; turn it on in the firmware, and boot with "
-                    "intel_iommu=on on Intel",
-                    word, function.address));
+    if (!draft.options.at_boot) {
+      return entry.error(fmt::format("{} needs an IOMMU, and none manages {}; --at-boot turns it on", word,
+                                     function.address));
+    }
+    TRY(turn_iommu_on(draft, entry));
   }
   if (const auto number = device_target(draft.node, function).vf) {
     return want_vf_driver(draft, entry, *draft.node.tree.find(*function.physical_function), *number, word);
   }
   TRY(draft.claim(entry, fmt::format("the driver of {}", function.address), word));
   draft.drivers[function.address] = word;
-  keep_for_device(draft, "drivers", function, {{"driver", word}});
+  if (!draft.options.at_boot) {
+    keep_for_device(draft, "drivers", function, {{"driver", word}});
+  }
   return {};
 }
 
@@ -57,21 +66,23 @@ Result<> extend_to_group(Draft& draft, const Yaml& entry, const pci::Function& f
   if (!to_guest && (!function.passed_through() || word == k_no_driver || is_stub_driver(word))) {
     return {};
   }
-  for (const pci::Function* member : group_members(node, function)) {
+  const auto group = function.iommu_group ? fmt::format("IOMMU group {}", *function.iommu_group) : "one card";
+  for (const pci::Function* member :
+       draft.options.at_boot ? future_group(node, function) : group_members(node, function)) {
     if (member == &function || member->is_bridge() || member->class_code == pci::k_class_host_bridge) {
       continue;
     }
     if (const auto named = draft.drivers.find(member->address); named != draft.drivers.end()) {
       const bool blocks = to_guest && named->second != k_no_driver && !is_stub_driver(named->second);
       if (blocks && !(has_driver(node, function, word) && has_driver(node, *member, named->second))) {
-        return entry.error(fmt::format(
-            "{} shares IOMMU group {} with {}, which is to stay on {}; a group goes to a guest whole",
-            function.address, *function.iommu_group, member->address, named->second));
+        return entry.error(
+            fmt::format("{} shares {} with {}, which is to stay on {}; a group goes to a guest whole",
+                        function.address, group, member->address, named->second));
       }
-    } else if (to_guest != member->passed_through()) {
+    } else if (to_guest != member->passed_through() || (to_guest && draft.options.at_boot)) {
       TRY(want_driver(draft, entry, *member, to_guest ? "vfio-pci" : k_default_driver));
-      draft.note(fmt::format("IOMMU group {} also holds {}. The plan includes it.", *function.iommu_group,
-                             member->address));
+      draft.note(fmt::format("{} also holds {}. The plan includes it.",
+                             function.iommu_group ? group : "The card", member->address));
     }
   }
   return {};
@@ -95,7 +106,7 @@ Result<> plan(const Yaml& section, Draft& draft) {
   for (const auto& [entry, function, word] : named) {
     TRY(extend_to_group(draft, *entry, *function, word));
   }
-  return {};
+  return draft.options.at_boot ? reserve_at_boot(draft) : Result<>();
 }
 
 // A stub driver must take its device before the host's driver does. VFs do not exist that early.

@@ -1,4 +1,4 @@
-#include "change/kinds/kinds.hpp"
+#include "change/kinds/boot.hpp"
 #include "evidence/paths.hpp"
 
 #include <algorithm>
@@ -9,6 +9,8 @@ namespace {
 
 constexpr std::string_view k_boot_advice =
     "--at-boot plans the boot parameter that can, iommu=pt for identity";
+
+constexpr const char* k_no_domain = "off";
 
 // "translated" is either of the kernel's two translating types.
 bool is_type(const Json& present, const Json& wanted) {
@@ -48,14 +50,29 @@ void detach_group(Draft& draft, const pci::Function& function) {
   }
 }
 
+Result<> plan_first_domain(Draft& draft, const Yaml& entry, const pci::Function& function,
+                           const std::string& type) {
+  TRY(draft.claim(entry, "the default domain at boot", type));
+  TRY(turn_iommu_on(draft, entry));
+  add_boot_parameters(draft, type);
+  draft.add(Phase::configure, {.kind = "iommu-domain",
+                               .target = device_target(draft.node, function),
+                               .before = {{"type", k_no_domain}},
+                               .after = {{"type", type}},
+                               .effect = Effect::reboot,
+                               .awaited = true});
+  return {};
+}
+
 Result<> plan_group(Draft& draft, const Yaml& entry, const pci::Function& function, const std::string& type) {
   const Node& node = draft.node;
+  if (!function.iommu_group && draft.options.at_boot) {
+    return plan_first_domain(draft, entry, function, type);
+  }
   if (!function.iommu_group) {
     return type == "identity"
                ? Result<>() // Nothing translates.
-               : entry.error(fmt::format("no IOMMU manages {}; turn it on in the firmware, and boot "
-                                         "with intel_iommu=on on Intel",
-                                         function.address));
+               : entry.error(fmt::format("no IOMMU manages {}; --at-boot turns it on", function.address));
   }
   TRY(draft.claim(entry, fmt::format("the domain of IOMMU group {}", *function.iommu_group), type));
   if (draft.options.at_boot) {
@@ -148,6 +165,9 @@ Result<std::string> type_file(const Machine& machine, const Step& step) {
 }
 
 Result<Json> read(const Machine& machine, const Step& step) {
+  if (!machine.exists(paths::device(TRY(address_of(machine, step)), "iommu_group"))) {
+    return Json{{"type", k_no_domain}};
+  }
   return Json{{"type", TRY(machine.text(TRY(type_file(machine, step))))}};
 }
 
