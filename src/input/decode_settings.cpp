@@ -77,9 +77,12 @@ BootSettings decode_boot_settings(const Evidence& evidence, const Node& node) {
   const auto strings = [](const std::vector<std::string_view>& views) {
     return std::vector<std::string>(views.begin(), views.end());
   };
+  // The firmware's table decides, since a guest can have Intel's IOMMU beside any processor.
+  const auto tables = evidence.text(paths::k_boot_iommu_tables);
   BootSettings boot{.kernels = strings(split_lines(evidence.text(paths::k_boot_kernels))),
-                    .is_intel = contains(evidence.text("/proc/cpuinfo"), "GenuineIntel"),
-                    .firmware_has_iommu = !evidence.text(paths::k_boot_iommu_tables).empty()};
+                    .is_intel = tables.empty() ? contains(evidence.text("/proc/cpuinfo"), "GenuineIntel")
+                                               : contains(tables, "DMAR"),
+                    .firmware_has_iommu = !tables.empty()};
   if (node.host.in_container) {
     boot.words = invalid("it runs in a container, whose files are not those that the host boots from");
     return boot;

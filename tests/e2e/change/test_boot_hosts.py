@@ -243,6 +243,12 @@ def test_the_iommu_is_turned_on(host, machine, cpu, parameters):
     assert ended(booted.reboot_into(machine(**{**off, "cmdline": ""})).json("confirm"))[1] == "rolled-back"
 
 
+def test_the_firmwares_table_says_whose_iommu_it_is(host):
+    server = host(cpu="amd", iommu="none", files={"/sys/firmware/acpi/tables/DMAR": "DMAR"})
+    assert "The IOMMU is off now" in said(activate(server, **IDENTITY))
+    assert next_parameters(server.root) == "intel_iommu=on iommu=pt"
+
+
 def run_initramfs(built, booted):
     """Runs the script that the tool has put in the initramfs, and then loads the listed modules."""
     image = built.root / "boot/initramfs"
