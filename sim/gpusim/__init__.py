@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from . import cuda, driver, host, kernel_log, nvidia, sysfs
+from . import boot, cuda, driver, host, kernel_log, nvidia, sysfs
 from .description import Description, DescriptionError, load_scenario, scenario_names
 from .machine import build_machine
 from .writer import Writer
@@ -22,6 +22,7 @@ def generate(description: Description, root: Path) -> None:
     out = Writer(root)
     sysfs.write(machine, out)
     host.write(machine, out)
+    boot.write(machine, out)
     kernel_log.write(machine, out)
     nvidia.write(machine, out)
     build = Path(os.environ.get("GPUVET_BUILD") or RELEASE_BUILD)

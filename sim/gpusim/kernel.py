@@ -49,6 +49,8 @@ def known_drivers(machine: Machine) -> list[str]:
     drivers: set[Optional[str]] = {*GENERIC_DRIVERS}
     for device in machine.devices:
         drivers |= {device["driver"], native_driver(machine, device)}
+        if machine["cpu"] == "grace":
+            drivers.add("nvgrace_gpu_vfio_pci")
         if device["sriov"]:
             drivers.add(native_vf_driver(machine, device))
     return sorted(filter(None, drivers))

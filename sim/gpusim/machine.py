@@ -24,6 +24,7 @@ DEFAULTS: Description = {
     "log": [],
     "log_wrapped": False,
     "journal": None,
+    "boot": "debian",
     "files": {},
     "hang": [],
     "nvidia": {"version": "570.133.20", "cuda": 12080, "library": True, "params": {}, "registry": ""},

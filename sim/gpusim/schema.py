@@ -168,6 +168,7 @@ MACHINE = {
     "iommu": {"passthrough", "translated", "strict", "none"},
     "payload": PAYLOAD,
     "cmdline": str,
+    "boot": set("debian proxmox proxmox-grub rhel suse pop arch systemd-boot nixos unknown".split()),
     "kernel": str,
     "hostname": str,
     "boot_id": str,

@@ -22,13 +22,18 @@ using change::Session;
 using change::Standing;
 
 // The planner that -f or --fix asks for. It puts the devices that a file names in the session's view.
-Result<change::Planner> chosen_planner(const Arguments& arguments, Session& session) {
+// Where the operator is asked, the steps that activate boot settings are part of the question.
+Result<change::Planner> chosen_planner(const Arguments& arguments, Session& session, bool asks = false) {
   if (arguments.has("--file") == arguments.has("--fix")) {
     return invalid("give either -f FILE, with a desired state or a saved plan, or --fix FINDING");
   }
+  if (arguments.has("--activate") && !arguments.has("--at-boot")) {
+    return invalid("--activate goes with --at-boot");
+  }
   const change::PlanOptions options{.reset = arguments.has("--reset"),
                                     .at_boot = arguments.has("--at-boot"),
-                                    .label = arguments.text("--config")};
+                                    .label = arguments.text("--config"),
+                                    .activate = arguments.has("--activate") || asks};
   if (arguments.has("--fix")) {
     return change::Planner([options, id = arguments.text("--fix")](const Node& node) -> Result<change::Plan> {
       change::Plan plan = TRY(make_plan(node, TRY(desired_fix(node, id, options))));
@@ -125,7 +130,7 @@ Result<change::Hooks> chosen_hooks(const Arguments& arguments) {
 Result<Exit> apply_as_asked(const Arguments& arguments) {
   ChangeConsole console(arguments);
   Session session = TRY(writing_session(console));
-  const auto planner = TRY(chosen_planner(arguments, session));
+  const auto planner = TRY(chosen_planner(arguments, session, !arguments.has("--yes")));
   const auto apply = [&]() -> Result<Exit> {
     return console.report(TRY(change::apply(session, planner)), session.root.simulated());
   };
@@ -212,7 +217,8 @@ std::vector<Command> change_commands() {
       {"-c,--config", "LABEL", "Which config of a mig-parted file"},
       {"--fix", "FINDING", "Plan the smallest change that cures a finding, such as acs-redirect"},
       {"--reset", "", "Let the plan reset a GPU where a change needs that"},
-      {"--at-boot", "", "Use boot parameters and drop-ins, and leave the running machine alone"}};
+      {"--at-boot", "", "Use boot parameters and drop-ins, and leave the running machine alone"},
+      {"--activate", "", "With --at-boot: also rebuild the boot menu and the initramfs"}};
   const Options applying{
       {"--confirm-within", "TIME", "Roll back unless `gpuvet confirm` comes in this time"},
       {"--hooks", "FILE", "Run the hooks of this mig-parted hooks file around the change; needs --yes"},

@@ -3,8 +3,8 @@
 #include "change/engine/lock.hpp"
 #include "change/engine/persist.hpp"
 #include "change/engine/transaction.hpp"
+#include "change/kinds/boot.hpp"
 #include "change/plan/undo_plan.hpp"
-#include "evidence/collect_settings.hpp"
 #include "gates/check.hpp"
 #include "gates/rule.hpp"
 
@@ -37,12 +37,7 @@ Result<Plan> plan_rollback(const Node& node, const Record& record, const Records
   if (plan.steps.empty() && plan.stops.empty()) {
     plan.notes.emplace_back("The machine already has the earlier values.");
   }
-  if (std::ranges::any_of(plan.steps,
-                          [](const Step& step) { return step.target.name == paths::k_grub_drop_in; })) {
-    plan.notes.emplace_back(
-        "If the boot parameters were activated, run `update-grub` again, or take them out with "
-        "grubby. The next boot has them otherwise.");
-  }
+  note_activation_to_undo(node, plan);
   // This goes first, so that a reboot in between cannot bring the change back.
   const auto files = TRY(steps_to_forget(node, record));
   plan.steps.insert(plan.steps.begin(), files.begin(), files.end());

@@ -78,8 +78,8 @@ std::vector<Result<Json>> Runner::read_all(const Steps& steps) const {
 }
 
 Result<Written> Runner::write(const Step& step) const {
-  return TRY(in_worker({&step, 1}, m_write_limit, write_step).front()).get<bool>() ? Written::pending
-                                                                                   : Written::done;
+  const Duration limit = m_write_limit * find_step_kind(step.kind)->patience;
+  return TRY(in_worker({&step, 1}, limit, write_step).front()).get<bool>() ? Written::pending : Written::done;
 }
 
 Result<> Runner::rehearse(const Step& step) const {

@@ -48,9 +48,8 @@ Result<pci::Address> address_of(const Machine& machine, const Step& step);
 // A last look, in the worker that is about to unbind.
 Result<> check_unheld(const Machine& machine, const pci::Address& device);
 
-// The step kinds that belong to no section: `file`, `symlink` and `boot-parameter`.
+// The step kinds that belong to no section: `file`, `symlink`, `program` and those of the boot.
 std::vector<StepKind> file_step_kinds();
-StepKind boot_parameter_step();
 
 // Adds a step unless the file or link, which is one of gpuvet's own, has this content. Empty means absent.
 Result<> add_file_step(Steps& steps, const Node& node, const std::string& path, const std::string& content);

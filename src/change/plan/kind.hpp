@@ -47,6 +47,7 @@ struct StepKind {
   Result<> (*rehearse)(const Machine&, const Step&) = nullptr;
   bool replaces_vfs = false; // What earlier steps set on the target's VFs is gone afterwards.
   bool in_passing = false;   // Plans change it for a while, in order to change something else.
+  int patience = 1;          // Its write may take this many times as long as others.
 };
 
 // When a persisted entry is restored: before any driver has loaded, or afterwards.

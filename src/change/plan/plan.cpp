@@ -1,6 +1,6 @@
 #include "change/plan/plan.hpp"
 
-#include "change/kinds/kinds.hpp"
+#include "change/kinds/boot.hpp"
 #include "change/kinds/mig/requests.hpp"
 #include "change/plan/draft.hpp"
 #include "gates/catalogue.hpp"
@@ -58,11 +58,14 @@ Result<Plan> make_plan(const Node& node, const Desired& desired) {
   TRY(add_shared_steps(draft).within(desired.name));
   Plan plan = std::move(draft).finish();
   for (const Step& step : plan.steps) {
-    if (desired.options.at_boot && !step.awaited && step.kind != "file") {
+    if (desired.options.at_boot && !step.awaited && step.kind != "file" && step.kind != "boot-options") {
       return invalid(
           "{}: {} of {} has no boot parameter; apply it without --at-boot, then run `gpuvet persist`",
           desired.name, step.kind, step.target.str());
     }
+  }
+  if (desired.options.at_boot) {
+    add_activation(node, desired.options, plan);
   }
   if (!plan.steps.empty() && !node.settings.complete) {
     plan.stops.push_back(

@@ -12,6 +12,8 @@ struct PlanOptions {
   bool reset = false;   // --reset: a step may reset a GPU, where that makes a change live
   bool at_boot = false; // --at-boot: use boot parameters and drop-ins, and leave the running machine alone
   std::string label;    // -c: which config of a mig-parted file
+  // --activate: with --at-boot, also run the tools that rebuild the boot menu and the initramfs
+  bool activate = false;
 };
 
 // A desired state as it was given.

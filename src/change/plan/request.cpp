@@ -20,7 +20,8 @@ Result<Request> read_saved_plan(const Json& document, const std::string& name) {
                     field_in<std::string>(desired, "text"),
                     {.reset = field_in<bool>(desired, "reset"),
                      .at_boot = field_in<bool>(desired, "at_boot"),
-                     .label = optional_text_in(desired, "label")}},
+                     .label = optional_text_in(desired, "label"),
+                     .activate = desired.value("activate", false)}},
                    steps_from(list_in(document, "steps"))};
   });
 }
@@ -87,6 +88,7 @@ Json desired_json(const Desired& desired) {
   return {{"text", desired.text},
           {"reset", desired.options.reset},
           {"at_boot", desired.options.at_boot},
+          {"activate", desired.options.activate},
           {"label", desired.options.label}};
 }
 

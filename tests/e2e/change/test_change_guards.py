@@ -141,9 +141,9 @@ def test_a_repeated_apply_does_not_pass_for_a_confirmation(server):
 
 
 def booted_with_drop_in(server, machine, *direct):
-    line = server.shell(f'[ ! -e .{GRUB} ] || . .{GRUB}; printf %s "$GRUB_CMDLINE_LINUX"').out.replace(
-        "\\", ""
-    )
+    line = server.shell(
+        f'[ ! -e .{GRUB} ] || . .{GRUB}; printf %s "$GRUB_CMDLINE_LINUX_DEFAULT"'
+    ).out.replace("\\", "")
     booted = server.reboot_into(
         machine(**SMALL, cmdline=line, overrides={port: {"acs": 0} for port in direct})
     )

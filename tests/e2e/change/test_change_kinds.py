@@ -106,9 +106,7 @@ def test_boot_parameters_work_under_lockdown_and_are_confirmed_after_the_reboot(
     applied = server.apply("--at-boot", acs=DIRECT, iommu=IDENTITY)
     assert ended(applied) == (4, "pending", True)
     assert "update-grub" in said(applied) and server.writes() == []
-    shell = server.shell(
-        'GRUB_CMDLINE_LINUX=quiet; . etc/default/grub.d/*.cfg; printf %s "$GRUB_CMDLINE_LINUX"'
-    )
+    shell = server.shell('. etc/default/grub.d/*.cfg; printf %s "quiet$GRUB_CMDLINE_LINUX_DEFAULT"')
     assert shell.out == f"quiet iommu=pt pci=disable_acs_redir={PORT0}\\;{PORT1}"
     assert ended(server.apply("--at-boot", acs=DIRECT, iommu=IDENTITY)) == (4, "pending", False)
     assert ended(server.json("confirm")) == (4, "pending", False)
