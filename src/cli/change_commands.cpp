@@ -46,17 +46,22 @@ Result<change::Plan> plan_fix(const Node& node, const std::string& id, const cha
 }
 
 // The planner that -f or --fix asks for. It puts the devices that a file names in the session's view.
-Result<change::Planner> chosen_planner(const Arguments& arguments, Session& session) {
+// Where the operator is asked, the steps that activate boot settings are part of the question.
+Result<change::Planner> chosen_planner(const Arguments& arguments, Session& session, bool asks = false) {
   if (arguments.has("--file") == arguments.has("--fix")) {
     return invalid("give either -f FILE, with a desired state or a saved plan, or --fix FINDING");
   }
   if (arguments.has("--passthrough") && !arguments.has("--fix")) {
     return invalid("--passthrough goes with --fix vfio-not-ready");
   }
+  if (arguments.has("--activate") && !arguments.has("--at-boot")) {
+    return invalid("--activate goes with --at-boot");
+  }
   const change::PlanOptions options{.reset = arguments.has("--reset"),
                                     .at_boot = arguments.has("--at-boot"),
                                     .label = arguments.text("--config"),
-                                    .between = arguments.text("--between")};
+                                    .between = arguments.text("--between"),
+                                    .activate = arguments.has("--activate") || asks};
   if (arguments.has("--between") && (!arguments.has("--fix") || options.between.empty())) {
     return invalid("--between narrows --fix to one pair, as in --fix acs-redirect --between gpu0,gpu1");
   }
@@ -156,7 +161,7 @@ Result<Exit> apply_as_asked(const Arguments& arguments) {
   ChangeConsole console(arguments);
   Session session = TRY(writing_session(console));
   session.owners = TRY(gate_owners(arguments));
-  const auto planner = TRY(chosen_planner(arguments, session));
+  const auto planner = TRY(chosen_planner(arguments, session, !arguments.has("--yes")));
   const auto apply = [&]() -> Result<Exit> {
     return console.report(TRY(change::apply(session, planner)), session.root.simulated());
   };
@@ -235,6 +240,7 @@ std::vector<Command> change_commands() {
       passthrough_option(),
       {"--reset", "", "Let the plan reset a GPU where a change needs that"},
       {"--at-boot", "", "Use boot parameters and drop-ins, and leave the running machine alone"},
+      {"--activate", "", "With --at-boot: also rebuild the boot menu and the initramfs"},
       attach};
   const Options applying{
       {"--confirm-within", "TIME", "Roll back unless `gpuvet confirm` comes in this time"},

@@ -13,6 +13,8 @@ struct PlanOptions {
   bool at_boot = false; // --at-boot: use boot parameters and drop-ins, and leave the running machine alone
   std::string label;    // -c: which config of a mig-parted file
   std::string between;  // --between: the pair that a fix is narrowed to
+  // --activate: with --at-boot, also run the tools that rebuild the boot menu and the initramfs
+  bool activate = false;
 };
 
 // A desired state as it was given.
