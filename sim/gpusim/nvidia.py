@@ -3,6 +3,7 @@
 import uuid
 from pathlib import Path
 
+from . import nvidia_module
 from .device import Device
 from .machine import Machine
 from .writer import Writer
@@ -20,6 +21,22 @@ PARAMS = {
     "RegistryDwordsPerDevice": "",
     "ExcludedGpus": "",
 }
+
+# Intel's root ports up to Broadwell, between whose I/O hubs the module allows no P2P.
+HUB_PORTS = [
+    (0x3408, 0x3411),
+    (0x3420, 0x3421),
+    (0x3C02, 0x3C0B),
+    (0x0E02, 0x0E0B),
+    (0x2F01, 0x2F0B),
+    (0x6F01, 0x6F0B),
+]
+
+
+def crosses_hubs(*gpus: Device) -> bool:
+    ports = [[gpu, *gpu.ancestors()][-1] for gpu in gpus]
+    listed = [p for p in ports if p.vendor == 0x8086 and any(a <= p.product <= b for a, b in HUB_PORTS)]
+    return len({port.address[:2] for port in listed}) > 1
 
 
 def bound_gpus(machine: Machine) -> list[Device]:
@@ -66,16 +83,8 @@ def write(machine: Machine, out: Writer) -> None:
     Path(out.root + "/dev/nvidiactl").chmod(0o666)
     if "nvidia" not in machine.modules:
         return
-    version = machine["nvidia"]["version"]
-    out.attributes("/sys/module/nvidia", {"version": version})
+    nvidia_module.write(machine, out)
     out.folder("/sys/bus/pci/drivers/nvidia")
-    is_open = machine["nvidia"].get("open", True)
-    kind = "Open Kernel Module for x86_64" if is_open else "x86_64 Kernel Module"
-    out.file(
-        "/proc/driver/nvidia/version",
-        f"NVRM version: NVIDIA UNIX {kind}  {version}  Wed Jan 15 12:00:00 UTC 2025\n"
-        "GCC version:  gcc version 12.2.0\n",
-    )
     write_options(machine, out)
     out.folder("/proc/driver/nvidia/gpus")
     for minor, device in enumerate(bound_gpus(machine)):

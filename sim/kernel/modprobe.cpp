@@ -111,6 +111,16 @@ int show_nvidia_options(Options options) {
   return 0;
 }
 
+// Where the file on disk is another build than the one that was loaded. Each name is a path with % for /.
+void show_installed_nvidia() {
+  const std::string folder = "/sim/kernel/next-nvidia/";
+  for (const auto& name : list(folder)) {
+    auto path = name;
+    std::ranges::replace(path, '%', '/');
+    store(path, load(folder + name));
+  }
+}
+
 // References from within the kernel, such as the console's on nvidia_drm.
 std::size_t pins_on(const std::string& module) {
   return exists("/sim/kernel/pinned/" + module) ? 1 : 0;
@@ -154,6 +164,7 @@ int load_module(const std::string& module, const Words& parameters) {
   }
   if (module == "nvidia") {
     unpark("/proc/driver/nvidia");
+    show_installed_nvidia();
     if (const int error = show_nvidia_options(options); error != 0) {
       unload_module(module);
       return error;

@@ -1,4 +1,5 @@
 #include "evidence/collect.hpp"
+#include "evidence/collect_module.hpp"
 #include "evidence/paths.hpp"
 #include "pci/roles.hpp"
 
@@ -37,6 +38,7 @@ Reading read_kept_running(const Root& root) {
 void collect_nvidia_files(Recorder& recorder) {
   if (!recorder.file(paths::k_nvidia_version).empty()) {
     recorder.file(paths::k_nvidia_params);
+    collect_module_identity(recorder);
     recorder.record(paths::k_kept_running, [&] { return read_kept_running(recorder.root()); });
     recorder.record(paths::k_confinement, [&] { return read_confinement(recorder.root()); });
   } else if (!has_nvidia_device(recorder.evidence())) {

@@ -3,6 +3,7 @@
 #include "base/result.hpp"
 #include "model/gpu_health.hpp"
 #include "model/module_options.hpp"
+#include "model/nvidia_module.hpp"
 #include "pci/address.hpp"
 
 #include <map>
@@ -74,6 +75,7 @@ enum class DriverStall { other, slow, nvlink };
 struct Driver {
   std::optional<bool> module_loaded;
   std::string module_version;
+  NvidiaModule nvidia_module;
   std::string library_version;
   std::string cuda_version; // "12.8"
 

@@ -139,6 +139,21 @@ Result<> rehearse_module(const Machine& machine, const Step& step) {
   return is_loaded(step.after) ? machine.modprobe({"--dry-run", "nvidia"}) : Result<>();
 }
 
+Stops guard_module(const Node& node, const Step& step, std::span<const Step> earlier) {
+  if (is_loaded(step.after)) {
+    return {};
+  }
+  Stops stops = unload_stops(node, earlier);
+  if (const NvidiaModule& known = node.driver.nvidia_module; known.is_replaced()) {
+    stops.push_back(
+        {"different-module",
+         fmt::format("The loaded module is {}, and modprobe would load {} from {}. No rollback could "
+                     "bring the first back.",
+                     known.loaded.str(), known.installed.str(), known.installed_path)});
+  }
+  return stops;
+}
+
 // The options that a change has set, with what it set them to; null where it left one to its default.
 Json changed_options(const Saved& saved) {
   const auto load = std::ranges::find_if(saved.taken, [](const Step& step) { return is_loaded(step.after); });
@@ -266,10 +281,7 @@ std::vector<StepKind> nvidia_step_kinds() {
            .matches = has_module,
            .aim = aim_module,
            .is_own = [](const Step*, const Json&) { return true; }, // aim_module judges option by option.
-           .guard =
-               [](const Node& node, const Step& step, std::span<const Step> earlier) {
-                 return is_loaded(step.after) ? Stops{} : unload_stops(node, earlier);
-               },
+           .guard = guard_module,
            .rehearse = rehearse_module,
            .in_passing = true},
           {.name = "nvidia-options",

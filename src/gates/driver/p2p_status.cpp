@@ -1,6 +1,23 @@
+#include "gates/driver/module.hpp"
 #include "gates/driver/rules.hpp"
 
+#include <algorithm>
+
 namespace gpuvet::driver {
+namespace {
+
+std::string advice_without_p2p(const GpuList& refused) {
+  const bool are_consumer_cards = std::ranges::all_of(
+      refused.indices, [&](int index) { return lacks_stock_p2p(refused.node.driver.gpus.at(index).name); });
+  return are_consumer_cards
+             ? fmt::format("NVIDIA turns P2P off on GeForce and CMP cards. {} turns it on where a recipe is "
+                           "known, and keeps it only if the data arrives faster.",
+                           k_p2p_fix)
+             : "This is normal for GeForce cards and mixed models. List the pairs that must have P2P in a "
+               "profile.";
+}
+
+} // namespace
 
 void check_p2p_status(const Facts& facts, Findings& findings) {
   const Node& node = facts.node;
@@ -27,18 +44,16 @@ void check_p2p_status(const Facts& facts, Findings& findings) {
   }
   for (const auto& [status, refused] : by_status) {
     const bool by_key = status == P2pStatus::disabled;
-    refused.report(
-        findings,
-        {.id = "p2p-unavailable",
-         .severity = by_key ? Severity::warn : Severity::info,
-         .summary =
-             fmt::format("{} directed pairs of {} have no P2P and copy through host memory: {} ({}).",
-                         refused.evidence.size(), refused.names(), in_words(status), to_string(status)),
-         .expected = "OK, where the work needs P2P",
-         .observed = std::string(to_string(status)),
-         .advice = by_key ? "Remove ForceP2P from NVreg_RegistryDwords, and reload the driver."
-                          : "This is normal for GeForce cards and mixed models. List the pairs that must "
-                            "have P2P in a profile."});
+    refused.report(findings,
+                   {.id = "p2p-unavailable",
+                    .severity = by_key ? Severity::warn : Severity::info,
+                    .summary = fmt::format(
+                        "{} directed pairs of {} have no P2P and copy through host memory: {} ({}).",
+                        refused.evidence.size(), refused.names(), in_words(status), to_string(status)),
+                    .expected = "OK, where the work needs P2P",
+                    .observed = std::string(to_string(status)),
+                    .advice = by_key ? "Remove ForceP2P from NVreg_RegistryDwords, and reload the driver."
+                                     : advice_without_p2p(refused)});
   }
 }
 
@@ -53,7 +68,8 @@ void check_p2p_offers(const Facts& facts, Findings& findings) {
     }
   }
   // A key that forces P2P has its own finding.
-  if (registry_value(registry_keys(driver.loaded_options.value_or(ModuleOptions{})), "ForceP2P")) {
+  if (registry_value(registry_keys(driver.loaded_options.value_or(ModuleOptions{})), "ForceP2P") ||
+      is_p2p_verified(facts)) {
     return;
   }
   const bool is_false = offers_false_p2p(driver.module_version);

@@ -1,3 +1,4 @@
+#include "gates/driver/module.hpp"
 #include "gates/driver/rules.hpp"
 
 #include <algorithm>
@@ -113,7 +114,12 @@ void check_registry(const Facts& facts, Findings& findings) {
                         .advice = std::move(advice)});
   };
   const std::size_t earlier = findings.size();
-  if (const auto forced = registry_value(keys, "ForceP2P"); forced && (*forced & 0x11) != 0) {
+  const auto forced = registry_value(keys, "ForceP2P");
+  if (forced && is_p2p_verified(facts)) {
+    add("p2p-forced", Severity::info,
+        "ForceP2P is set, and P2P was verified with these cards and this driver.",
+        fmt::format("ForceP2P={:#x}", *forced), "`gpuvet p2p` tests it again.");
+  } else if (forced && (*forced & 0x11) != 0) {
     add("p2p-forced", Severity::warn,
         "ForceP2P is set, so the driver's \"OK\" only echoes the key and proves nothing.",
         fmt::format("ForceP2P={:#x}", *forced), "Run `gpuvet p2p` to see whether the right bytes arrive.");
