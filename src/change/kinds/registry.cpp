@@ -130,8 +130,9 @@ void note_forcing(Draft& draft, const pci::Function& gpu, const RegistryWishes& 
                "arrives.");
   }
   if (value_of("ForceP2P") != 0 && listed != nullptr && contains_any(listed->name, {"GeForce", "CMP"})) {
-    draft.note("The published P2P recipes for GeForce and CMP cards use a patched module. gpuvet patches no "
-               "driver.");
+    draft.note(
+        "These keys go to disk untested. `gpuvet apply --fix p2p-unavailable` picks the keys for GeForce "
+        "and CMP cards, and keeps them only once the data has arrived.");
   }
   if ((wants_bar1 || value_of("RMForceP2PType") == 1) && listed != nullptr && listed->nvlinks > 0) {
     draft.note(
