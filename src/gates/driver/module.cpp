@@ -137,6 +137,7 @@ bool is_p2p_verified(const Facts& facts) {
 
 std::string p2p_setup(const Node& node, const ModuleOptions& options) {
   std::vector<std::string> parts;
+  parts.reserve(node.driver.gpus.size());
   for (const auto& [index, gpu] : node.driver.gpus) {
     parts.push_back(
         fmt::format("{}@{}", gpu.id.value_or(pci::DeviceId{}).str(), gpu.address.value_or(pci::Address{})));
