@@ -1,7 +1,7 @@
-# Forces P2P between GeForce or CMP cards.
+# Forces P2P between CMP cards by hand. UNTRIED ON HARDWARE.
 #
-# UNTRIED ON HARDWARE. The published recipes for these cards use a patched kernel module, and it is not
-# established that NVIDIA's own moves any data with these keys. gpuvet patches no driver.
+# Prefer `sudo gpuvet apply --fix p2p-unavailable`, which writes the keys to disk only once the data has arrived.
+# This file writes them at once, so they survive a crash.
 #
 #   gpuvet plan -f geforce-p2p.yaml
 #   sudo gpuvet apply -f geforce-p2p.yaml --confirm-within 10m

@@ -1,5 +1,7 @@
 #include "common/server.hpp"
 
+#include "common/p2p.hpp"
+
 #include <nlohmann/json.hpp>
 
 #include <array>
@@ -65,38 +67,6 @@ Description read_description(const char* name) {
   }
 }
 
-// The key of the module as it was last loaded.
-std::optional<unsigned long> force_p2p_key() {
-  std::ifstream parameters(root() + "/proc/driver/nvidia/params");
-  for (std::string line; std::getline(parameters, line);) {
-    // Only a whole name counts: recipes also set CLForceP2P.
-    for (const std::string_view key : {"\"ForceP2P=", ";ForceP2P=", " ForceP2P="}) {
-      if (const auto at = line.find(key); line.starts_with("RegistryDwords:") && at != std::string::npos) {
-        return std::strtoul(line.c_str() + at + key.size(), nullptr, 0);
-      }
-    }
-  }
-  return std::nullopt;
-}
-
-// With ForceP2P the driver skips every check, and echoes the key.
-Server with_forced_p2p(Server description) {
-  const auto key = force_p2p_key();
-  if (!key) {
-    return description;
-  }
-  constexpr std::array k_statuses{4U, 0U, 5U, 5U}; // disabled by the key, OK, and not supported
-  const auto status = [&](int shift) { return k_statuses.at(*key >> shift & 3); };
-  for (Gpu& gpu : description.gpus) {
-    for (Route& route : gpu.routes) {
-      const bool over_nvlink = route.p2p[2] == 0;
-      route.p2p = over_nvlink ? std::vector{0U, 0U, 0U, 0U, status(0)}
-                              : std::vector{status(0), status(4), route.p2p[2], status(8), status(0)};
-    }
-  }
-  return description;
-}
-
 } // namespace
 
 const std::string& root() {
@@ -105,7 +75,7 @@ const std::string& root() {
 }
 
 const Server& server() {
-  static const auto description = with_forced_p2p(read_description<Server>("/sim/driver.json"));
+  static const auto description = with_module_p2p(read_description<Server>("/sim/driver.json"));
   return description;
 }
 

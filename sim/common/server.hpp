@@ -29,6 +29,7 @@ struct NvLink {
 struct Route {
   unsigned level = 0;
   std::vector<unsigned> p2p; // The status of each capability.
+  std::string fault;         // What the module's own choice of path does to the data; see p2p.hpp.
 };
 
 struct Fabric {

@@ -119,7 +119,8 @@ bool can_access(Context from, Context to) {
 }
 
 const std::string& peer_fault(Context from, Context to) {
-  return runtime().gpus[from->gpu].peer_faults[to->gpu];
+  const std::string& stated = runtime().gpus[from->gpu].peer_faults[to->gpu];
+  return stated.empty() ? server().gpus[from->gpu].routes[to->gpu].fault : stated;
 }
 
 } // namespace gpusim

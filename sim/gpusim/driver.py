@@ -8,7 +8,7 @@ from . import health, mig
 from .description import DescriptionError, parse_size
 from .device import Device
 from .machine import Machine
-from .nvidia import bound_gpus, gpu_uuid
+from .nvidia import bound_gpus, crosses_hubs, gpu_uuid
 from .writer import Writer
 
 LIBRARIES = ["libnvidia-ml.so.1"]
@@ -67,6 +67,8 @@ def level(source: Device, target: Device) -> str:
 
 
 def pcie_p2p(source: Device, target: Device) -> dict[str, str]:
+    if crosses_hubs(source, target):
+        return {"read": "TNS", "write": "TNS", "atomics": "NS"}
     status = "OK" if source["id"] == target["id"] else "NS"
     return {"read": status, "write": status, "atomics": "NS", **source["gpu"].get("p2p", {})}
 

@@ -152,6 +152,8 @@ NVIDIA = {
     "cuda": int,
     "library": bool,
     "open": bool,
+    "patched": bool,
+    "installed": {"version": str, "open": bool, "patched": bool},
     "params": Each(str, (int, str)),
     "registry": str,
     "faults": Each(re.compile(r"nvml\w+"), ({"hang", "crash"}, int)),

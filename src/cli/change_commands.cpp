@@ -5,6 +5,7 @@
 #include "cli/change_session.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
+#include "cli/p2p_fix.hpp"
 #include "cli/source.hpp"
 #include "model/mig_layout.hpp"
 #include "report/change_report.hpp"
@@ -25,6 +26,9 @@ using change::Standing;
 Result<change::Planner> chosen_planner(const Arguments& arguments, Session& session) {
   if (arguments.has("--file") == arguments.has("--fix")) {
     return invalid("give either -f FILE, with a desired state or a saved plan, or --fix FINDING");
+  }
+  if (is_p2p_fix(arguments) || arguments.has("--recipe")) {
+    return p2p_planner(arguments, session);
   }
   const change::PlanOptions options{.reset = arguments.has("--reset"),
                                     .at_boot = arguments.has("--at-boot"),
@@ -100,7 +104,7 @@ Result<Exit> run_plan(const Arguments& arguments) {
   if (arguments.has("--output")) {
     TRY(write_file(arguments.text("--output"), outcome_json(outcome, simulated), 0644));
   }
-  if (arguments.has("--fix") && arguments.format() == "text" && !plan.steps.empty()) {
+  if (arguments.has("--fix") && arguments.format() == "text" && !plan.steps.empty() && plan.desired) {
     TRY(print(fmt::format("# As a desired state; `gpuvet apply --fix {}` applies it.\n{}\n",
                           arguments.text("--fix"), plan.desired->text)));
   }
@@ -127,6 +131,9 @@ Result<Exit> apply_as_asked(const Arguments& arguments) {
   Session session = TRY(writing_session(console));
   const auto planner = TRY(chosen_planner(arguments, session));
   const auto apply = [&]() -> Result<Exit> {
+    if (is_p2p_fix(arguments)) {
+      return apply_p2p_fix(arguments, console, session, planner);
+    }
     return console.report(TRY(change::apply(session, planner)), session.root.simulated());
   };
   const auto hooks = arguments.has("--hooks") ? std::optional(TRY(chosen_hooks(arguments))) : std::nullopt;
@@ -143,7 +150,7 @@ Result<Exit> apply_as_asked(const Arguments& arguments) {
 }
 
 Result<Exit> run_apply(const Arguments& arguments) {
-  auto status = apply_as_asked(arguments);
+  auto status = apply_as_asked(is_p2p_fix(arguments) ? arguments.with("--active") : arguments);
   if (!status && !arguments.has("--dry-run")) {
     change::BeginMark(TRY(Root::from_environment())).set();
   }
@@ -212,6 +219,7 @@ std::vector<Command> change_commands() {
       {"-c,--config", "LABEL", "Which config of a mig-parted file"},
       {"--fix", "FINDING", "Plan the smallest change that cures a finding, such as acs-redirect"},
       {"--reset", "", "Let the plan reset a GPU where a change needs that"},
+      recipe_option(),
       {"--at-boot", "", "Use boot parameters and drop-ins, and leave the running machine alone"}};
   const Options applying{
       {"--confirm-within", "TIME", "Roll back unless `gpuvet confirm` comes in this time"},

@@ -46,6 +46,13 @@ public:
   Result<Duration> duration(const std::string& key, Duration fallback) const;
   Result<std::uint64_t> number(const std::string& key, std::uint64_t fallback) const;
 
+  // The same, with a flag that the command implies.
+  Arguments with(const std::string& flag) const {
+    Arguments wider = *this;
+    wider.m_values.try_emplace(flag);
+    return wider;
+  }
+
   std::string format() const { return text("--format", "text"); }
 
 private:

@@ -1,5 +1,6 @@
 #include "base/units.hpp"
 #include "compare/diff.hpp"
+#include "compare/module_diff.hpp"
 #include "model/privacy/boot_line.hpp"
 #include "model/privacy/credentials.hpp"
 
@@ -135,6 +136,9 @@ void diff_host(const Node& before, const Node& after, Diff& diff) {
   compare("NVIDIA driver", [](const Node& node) {
     return node.driver.module_loaded == false ? "not loaded" : node.driver.module_version;
   });
+  compare("NVIDIA module", [](const Node& node) { return node.driver.nvidia_module.loaded.kind; });
+  compare("NVIDIA module's taint", [](const Node& node) { return node.driver.nvidia_module.taint; });
+  diff_module_builds(before, after, diff);
   compare("CUDA", [](const Node& node) { return node.driver.cuda_version; });
   compare("NCCL", [](const Node& node) { return node.host.nccl_version; });
   diff_settings("BIOS attributes", firmware_of(before, keep), firmware_of(after, keep), diff);

@@ -61,17 +61,20 @@ Traits traits_of(const Node& node, const pci::Function& function) {
 
 Profile capture_profile(const Node& node, bool pinned) {
   const Host& host = node.host;
-  Profile profile{
-      .name = pinned && !host.name.empty() ? host.name : host.model,
-      .revision = host.board_revision,
-      .pinned = pinned,
-      .host = {{"model", host.model},
-               {"board", host.board},
-               {"board_revision", host.board_revision},
-               {"serial", pinned ? host.serial : ""}},
-      .versions = {{"bios", host.bios}, {"kernel", host.kernel}, {"driver", node.driver.module_version}},
-      .devices = std::vector<ProfileDevice>{},
-      .p2p = p2p_groups(node)};
+  Profile profile{.name = pinned && !host.name.empty() ? host.name : host.model,
+                  .revision = host.board_revision,
+                  .pinned = pinned,
+                  .host = {{"model", host.model},
+                           {"board", host.board},
+                           {"board_revision", host.board_revision},
+                           {"serial", pinned ? host.serial : ""}},
+                  .versions = {{"bios", host.bios},
+                               {"kernel", host.kernel},
+                               {"driver", node.driver.module_version},
+                               {"module", node.driver.nvidia_module.loaded.kind},
+                               {"srcversion", node.driver.nvidia_module.loaded.srcversion}},
+                  .devices = std::vector<ProfileDevice>{},
+                  .p2p = p2p_groups(node)};
   for (auto* values : {&profile.host, &profile.versions}) {
     std::erase_if(*values, [](const auto& entry) { return entry.second.empty(); });
   }

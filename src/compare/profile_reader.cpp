@@ -197,11 +197,12 @@ Result<Profile> read_profile(const std::string& path, const ProfileChecks& check
   TRY(file.expect_version(k_profile_version));
   TRY(file.expect_keys({"version", "name", "revision", "review_by", "pinned", "owners", "host", "versions",
                         "devices", "cuda_devices", "p2p", "waivers", "severities", "mig", "application"}));
-  Profile profile{.name = TRY(optional_text(file, "name")),
-                  .revision = TRY(optional_text(file, "revision")),
-                  .host =
-                      TRY(text_mapping(file.find("host"), {"model", "board", "board_revision", "serial"})),
-                  .versions = TRY(text_mapping(file.find("versions"), {"bios", "kernel", "driver"}))};
+  Profile profile{
+      .name = TRY(optional_text(file, "name")),
+      .revision = TRY(optional_text(file, "revision")),
+      .host = TRY(text_mapping(file.find("host"), {"model", "board", "board_revision", "serial"})),
+      .versions =
+          TRY(text_mapping(file.find("versions"), {"bios", "kernel", "driver", "module", "srcversion"}))};
   profile.name = profile.name.empty() ? base_name(path) : profile.name;
   const auto owners =
       TRY(text_mapping(file.find("owners"), {"platform", "driver", "runtime", "application"}));

@@ -2,6 +2,7 @@
 
 #include "evidence/collect_changes.hpp"
 #include "evidence/collect_journal.hpp"
+#include "evidence/collect_module.hpp"
 #include "evidence/paths.hpp"
 
 #include <algorithm>
@@ -57,6 +58,13 @@ Evidence collect(const Root& root, const CollectOptions& options, std::span<cons
     const auto extras = [&](Recorder& recorder) { collect_extras(recorder, options); };
     evidence.put(paths::k_extras_collected,
                  as_reading(gather(root, evidence, deadline, AfterStall::resume, extras)));
+  }
+  if (has_packed_module(root, evidence, options.thorough)) {
+    const auto used = std::chrono::ceil<Duration>(std::chrono::steady_clock::now() - start);
+    const Duration left = options.thorough ? options.timeout : options.timeout - used - k_clean_up;
+    std::ignore = left > Duration{}
+                      ? gather(root, evidence, {left}, AfterStall::resume, collect_packed_module)
+                      : Result<>();
   }
   if (changes) {
     evidence.put(paths::k_changing, changes->since());

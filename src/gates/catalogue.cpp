@@ -1,5 +1,7 @@
 #include "gates/catalogue.hpp"
 
+#include "gates/driver/module.hpp"
+
 namespace gpuvet {
 
 std::vector<Chapter> catalogue() {
@@ -16,6 +18,7 @@ std::vector<Chapter> catalogue() {
       {"Application gate", application_topics()},
       {"Messages", message_topics()},
       {"MIG", mig_topics()},
+      {"NVIDIA's module, and P2P recipes", driver::module_topics()},
       {"Changes", change_topics()},
   };
 }

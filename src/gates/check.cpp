@@ -2,6 +2,7 @@
 
 #include "gates/coverage.hpp"
 #include "gates/devices/rules.hpp"
+#include "gates/driver/module.hpp"
 #include "gates/driver/rules.hpp"
 #include "gates/fragments/rules.hpp"
 #include "gates/health/rules.hpp"
@@ -87,6 +88,7 @@ constexpr Check k_checks[] = {
     {"intel-firmware", Gate::driver, devices::covers_survivability, devices::check_survivability},
     {"registry", Gate::driver, covers::loaded_options, driver::check_registry},
     {"option-drift", Gate::driver, covers::stored_options, driver::check_option_drift},
+    {"driver-module", Gate::driver, driver::covers_module, driver::check_module},
     {"cuda-devices", Gate::runtime, covers::device_tests, runtime::check_devices},
     {"host-data", Gate::runtime, covers::host_tests, runtime::check_host_data},
     {"p2p-data", Gate::runtime, covers::pair_tests, runtime::check_p2p_data},

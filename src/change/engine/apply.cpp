@@ -120,6 +120,9 @@ std::vector<std::string> attempt(const Session& session, Transaction& transactio
   if (Interruptions::seen()) {
     problems.emplace_back("interrupted by a signal");
   }
+  if (problems.empty() && session.once_verified) {
+    problems = session.once_verified(transaction, now->node);
+  }
   if (!problems.empty()) {
     return problems;
   }

@@ -12,6 +12,8 @@ namespace gpuvet::change {
 // change, and one that fails or cannot be decided rolls the change back.
 using FurtherGate = std::function<Result<>(Node&, VerdictInputs&)>;
 
+class Transaction;
+
 // What the engine needs from whoever runs it.
 struct Session {
   Root root;
@@ -26,6 +28,9 @@ struct Session {
   std::optional<Duration> confirm_within;
   bool dry_run = false;
   std::vector<FurtherGate> further_gates;
+  // It has the last word on a change that has passed every gate, and may take the steps that were planned as
+  // `deferred`. What comes back is the reasons to undo the change.
+  std::function<std::vector<std::string>(Transaction&, const Node&)> once_verified;
 
   // A desired state of MIG alone. The driver can show that it is met, far sooner than the whole machine is
   // read.
@@ -42,6 +47,7 @@ struct Outcome {
   bool changed = false; // This run left the machine different; of a plan, that it would.
   std::optional<Record> record;
   std::vector<std::string> problems; // what went wrong in this run
+  Json p2p;                          // what a P2P recipe has brought
 };
 
 // How much of the machine a reading covers. Looking through every process is slow, and only steps need it.

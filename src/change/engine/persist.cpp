@@ -247,6 +247,13 @@ bool is_persisted(Session session, const Record& record) {
                              [&](const PersistedChange& change) { return change.is(record); });
 }
 
+Result<Steps> steps_to_keep(const Node& node, const Record& record, const std::string& program) {
+  Persisted persisted = TRY(persisted_on(node));
+  persisted.program = program;
+  persisted.changes.push_back(to_persist(record));
+  return installation_steps(node, persisted);
+}
+
 Result<Steps> steps_to_forget(const Node& node, const Record& record) {
   Persisted persisted = TRY(persisted_on(node));
   auto& changes = persisted.changes;

@@ -15,6 +15,8 @@ Result<Outcome> remove_persisted(Session session);
 Result<Outcome> restore(Session session, BootStage stage);
 
 bool is_persisted(Session session, const Record& record);
+// The steps that add one change to the persisted state.
+Result<Steps> steps_to_keep(const Node& node, const Record& record, const std::string& program);
 // The steps that take one change out of the persisted state; none when it is not there.
 Result<Steps> steps_to_forget(const Node& node, const Record& record);
 

@@ -2,6 +2,7 @@
 #include "change/kinds/mig/requests.hpp"
 #include "change/plan/hazards.hpp"
 #include "change/plan/undo_plan.hpp"
+#include "evidence/collect_module.hpp"
 #include "evidence/collect_settings.hpp"
 #include "evidence/collect_users.hpp"
 #include "input/driver/gpu_facts.hpp"
@@ -24,6 +25,7 @@ Result<Snapshot> decode_machine(const Session& session, Evidence evidence, Depth
   gather_more(session, evidence, paths::k_settings_collected, collect_settings);
   if (depth == Depth::users) {
     gather_more(session, evidence, paths::k_open_devices, collect_users);
+    gather_more(session, evidence, paths::k_installed_module, collect_packed_module);
   }
   Snapshot snapshot = decode_live(std::move(evidence), session.root);
   TRY(add_named_gpus(snapshot.node, session.collect.extra_gpus));

@@ -99,6 +99,9 @@ Result<> Transaction::advance() {
     if (Interruptions::seen()) {
       return failure(Error::Kind::failed, "interrupted by a signal");
     }
+    if (step.progress != Progress::planned) {
+      continue;
+    }
     if (waiting.contains(step.target.key())) {
       step.progress = Progress::deferred;
     } else if (auto taken = take(step, Direction::forward); !taken) {

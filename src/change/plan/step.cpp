@@ -38,9 +38,9 @@ bool Step::may_have_written() const {
 }
 
 const std::vector<std::string>& judgement_ids() {
-  static const std::vector<std::string> ids{"virtual-machine",     "iommu-translated",  "isolation-loss",
-                                            "no-recovery-console", "unsafe-driver-key", "mig-loss",
-                                            "device-busy",         "changed-since"};
+  static const std::vector<std::string> ids{
+      "virtual-machine", "iommu-translated", "isolation-loss", "no-recovery-console", "unsafe-driver-key",
+      "mig-loss",        "device-busy",      "changed-since",  "different-module",    "unsupported-p2p"};
   return ids;
 }
 

@@ -25,7 +25,7 @@ constexpr Topic k_change_topics[] = {
     {"unsafe-driver-key", "A registry key lifts a safeguard",
      "PeerMappingOverride lets any user map other devices' registers into a GPU. RMDisableFeatureDisablement "
      "is undocumented.",
-     "A judgement, when either is newly set to anything but 0. gpuvet never proposes them.",
+     "A judgement, when either is newly set to anything but 0. Only a second P2P recipe proposes one.",
      "Leave the key out, or pass `--accept unsafe-driver-key`."},
     {"mig-loss", "MIG instances would be lost",
      "A GPU's instances end when it leaves the driver, and undoing the change does not bring them back.",

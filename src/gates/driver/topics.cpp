@@ -64,11 +64,12 @@ constexpr Topic k_driver_topics[] = {
      "as between different chips.",
      "It is a note, since GeForce cards have no P2P by design; DR is a warning. A profile can require pairs. "
      "The driver's answer looks at neither ACS nor the IOMMU.",
+     "On GeForce and CMP cards, `gpuvet apply --fix p2p-unavailable` turns P2P on where a recipe is known. "
      "`gpuvet route A B` shows the status of reads, writes and atomics for one pair."},
     {"p2p-forced", "P2P is forced by a registry key",
      "With `ForceP2P`, the driver skips all its checks and reports OK whether or not data can move.",
      "The loaded keys are read from /proc/driver/nvidia/params. A patched module can force P2P without "
-     "showing there.",
+     "showing there. It is only a note while the module, cards and keys are those that `apply` verified.",
      "Run `gpuvet p2p`. To undo it, remove the key: no value of it restores the checks."},
     {"p2p-doubtful", "P2P is offered on cards that should have none",
      "NVIDIA's driver gives GeForce RTX and CMP cards no P2P over PCIe. Branch 545 offered it by mistake, "

@@ -237,8 +237,12 @@ private:
     }
     for (const auto& [key, value] : m_profile.versions) {
       const auto now = value_in(m_now.versions, key);
-      expectations.push_back(
-          {key == "driver" ? Gate::driver : Gate::platform, "the host", {}, key, value, now});
+      expectations.push_back({key == "bios" || key == "kernel" ? Gate::platform : Gate::driver,
+                              "the host",
+                              {},
+                              key,
+                              value,
+                              now});
       if (now && now != value) {
         expected.push_back(fmt::format("{} {}", key, value));
         observed.push_back(fmt::format("{} {}", key, *now));

@@ -1,6 +1,7 @@
 #include "input/driver/decode_driver.hpp"
 
 #include "evidence/paths.hpp"
+#include "input/driver/decode_module.hpp"
 #include "input/driver/gpu_facts.hpp"
 #include "input/driver/nvml_health.hpp"
 #include "input/driver/stall.hpp"
@@ -206,6 +207,7 @@ void decode_driver(const Evidence& evidence, Node& node) {
                                   : !node.host.in_container && are_modprobe_files_read(evidence)) {
     driver.stored_options = std::move(stored);
   }
+  decode_nvidia_module(evidence, driver);
   decode_nvml(evidence, node);
   if (driver.answer.is(Error::Kind::timed_out)) {
     driver.stall = decode_stall(evidence, driver.answer.error());

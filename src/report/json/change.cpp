@@ -19,6 +19,7 @@ std::string outcome_json(const change::Outcome& outcome, bool simulated) {
                   {"notes", plan.notes},
                   {"problems", outcome.problems},
                   {"gates", record ? record->gates : Json()},
+                  {"p2p", outcome.p2p},
                   {"deadline", record && record->deadline ? Json(format_time(*record->deadline)) : Json()},
                   {"desired", plan.desired ? change::desired_json(*plan.desired) : Json()}});
 }

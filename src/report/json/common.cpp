@@ -1,6 +1,7 @@
 #include "report/json/common.hpp"
 
 #include "pci/address_space.hpp"
+#include "report/p2p_report.hpp"
 
 namespace gpuvet {
 
@@ -34,6 +35,7 @@ Json host_json(const Node& node) {
           {"bios", or_null(host.bios)},
           {"kernel", or_null(host.kernel)},
           {"driver", or_null(node.driver.module_version)},
+          {"driver_module", module_json(node.driver.nvidia_module)},
           {"cuda", or_null(node.driver.cuda_version)},
           {"board_revision", or_null(host.board_revision)},
           {"command_line", or_null(host.command_line)},
