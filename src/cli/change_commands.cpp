@@ -9,6 +9,7 @@
 #include "cli/console.hpp"
 #include "cli/guest_options.hpp"
 #include "cli/history_command.hpp"
+#include "cli/p2p_fix.hpp"
 #include "cli/source.hpp"
 #include "input/firmware_export.hpp"
 #include "model/guests.hpp"
@@ -56,6 +57,9 @@ Result<change::Planner> chosen_planner(const Arguments& arguments, Session& sess
   }
   if (arguments.has("--activate") && !arguments.has("--at-boot")) {
     return invalid("--activate goes with --at-boot");
+  }
+  if (is_p2p_fix(arguments) || arguments.has("--recipe")) {
+    return p2p_planner(arguments, session);
   }
   const change::PlanOptions options{.reset = arguments.has("--reset"),
                                     .at_boot = arguments.has("--at-boot"),
@@ -163,6 +167,9 @@ Result<Exit> apply_as_asked(const Arguments& arguments) {
   session.owners = TRY(gate_owners(arguments));
   const auto planner = TRY(chosen_planner(arguments, session, !arguments.has("--yes")));
   const auto apply = [&]() -> Result<Exit> {
+    if (is_p2p_fix(arguments)) {
+      return apply_p2p_fix(arguments, console, session, planner);
+    }
     return console.report(TRY(change::apply(session, planner)), session.root.simulated());
   };
   const auto hooks = arguments.has("--hooks") ? std::optional(TRY(chosen_hooks(arguments))) : std::nullopt;
@@ -179,7 +186,7 @@ Result<Exit> apply_as_asked(const Arguments& arguments) {
 }
 
 Result<Exit> run_apply(const Arguments& arguments) {
-  auto status = apply_as_asked(arguments);
+  auto status = apply_as_asked(is_p2p_fix(arguments) ? arguments.with("--active") : arguments);
   if (!status && !arguments.has("--dry-run")) {
     change::BeginMark(TRY(Root::from_environment())).set();
   }
@@ -239,6 +246,7 @@ std::vector<Command> change_commands() {
       {"--between", "A,B", "With --fix: change only what this pair of devices needs, as in gpu0,gpu1"},
       passthrough_option(),
       {"--reset", "", "Let the plan reset a GPU where a change needs that"},
+      recipe_option(),
       {"--at-boot", "", "Use boot parameters and drop-ins, and leave the running machine alone"},
       {"--activate", "", "With --at-boot: also rebuild the boot menu and the initramfs"},
       attach};

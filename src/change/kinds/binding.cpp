@@ -4,6 +4,7 @@
 #include "evidence/collect_settings.hpp"
 #include "evidence/paths.hpp"
 #include "input/decode.hpp"
+#include "model/guests.hpp"
 
 #include <algorithm>
 #include <cerrno>
@@ -176,11 +177,8 @@ bool is_stub_driver(std::string_view name) {
 }
 
 std::string vfio_driver_for(const pci::Function& function) {
-  // GH200, GB200 and GB300. Their memory is no BAR, and only this driver shows it to a guest.
-  constexpr std::uint16_t grace_gpus[] = {0x2342, 0x2345, 0x2348, 0x2941, 0x31c2};
-  return function.vendor == pci::k_vendor_nvidia && std::ranges::count(grace_gpus, function.device) != 0
-             ? "nvgrace_gpu_vfio_pci"
-             : "vfio-pci";
+  const auto variant = needed_vfio_variant(function);
+  return variant.empty() ? "vfio-pci" : std::string(variant);
 }
 
 Result<std::string> parse_driver(const Yaml& value) {

@@ -41,7 +41,8 @@ const std::vector<std::string>& judgement_ids() {
   static const std::vector<std::string> ids{"virtual-machine",     "iommu-translated",    "isolation-loss",
                                             "no-recovery-console", "unsafe-driver-key",   "mig-loss",
                                             "device-busy",         "changed-since",       "several-settings",
-                                            "device-moved",        "firmware-unverified", "settings-reset"};
+                                            "device-moved",        "firmware-unverified", "settings-reset",
+                                            "different-module",    "unsupported-p2p"};
   return ids;
 }
 

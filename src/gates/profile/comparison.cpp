@@ -46,7 +46,8 @@ private:
   void compare_host() {
     const auto of_host = [](const std::string& key, const std::string& property, const std::string& expected,
                             std::optional<std::string> observed) {
-      const bool is_drivers = key == "driver" || key == "cuda_devices" || key == "gpudirect_rdma";
+      const bool is_drivers = key == "driver" || key == "module" || key == "srcversion" ||
+                              key == "cuda_devices" || key == "gpudirect_rdma";
       return Expectation{is_drivers ? Gate::driver : Gate::platform,
                          "the host",
                          {},
