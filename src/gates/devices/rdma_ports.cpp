@@ -16,7 +16,7 @@ constexpr std::ptrdiff_t k_up_for_each_down = 3;
 // Four lanes of SDR, to which a link falls back when it cannot train.
 constexpr double k_fallback_rate = 10;
 
-enum class Outage { lost, behind_twins, alone, no_manager, unused };
+enum class Outage { lost, behind_twins, alone, no_manager, not_set_up, unused };
 
 struct OutageWording {
   const char* id;
@@ -42,6 +42,12 @@ constexpr OutageWording k_outages[] = {
     {"rdma-no-manager", Severity::warn, "no InfiniBand subnet manager",
      "the link is up, but no subnet manager has activated it, so it carries no traffic.",
      "Run `sudo sminfo`. Start opensm or the switch's manager, or see that it admits this port."},
+    {"rdma-no-manager", Severity::warn, "InfiniBand port not set up",
+     "the cable's link is up, but the subnet manager has not set the port up, as with a new virtual "
+     "function.",
+     "Give a virtual function its node and port GUIDs, and the policy Follow. Then run `sudo sminfo`, and "
+     "see "
+     "that the manager has virtualization on (`virt_enabled 2` in opensm.conf)."},
     {"rdma-port-down", Severity::info, "RDMA port unused",
      "the link is down, and nothing shows that it is in use.", "Nothing to do, if the port has no cable."},
 };
@@ -66,6 +72,10 @@ Outage outage_of(const Facts& facts, const NicPorts& all, const NicPort& one) {
   const bool is_rail = up != 0 && up >= k_up_for_each_down * down;
   if (port.state != PortState::down) {
     return is_rail || !one.card_is_up ? Outage::no_manager : Outage::unused;
+  }
+  if (port.physical == RdmaPort::Physical::link_up && port.layer == PortLayer::infiniband) {
+    // A host keeps virtual functions that nobody has been given yet.
+    return is_rail || !one.card_is_up ? Outage::not_set_up : Outage::unused;
   }
   // A spare Ethernet port may have had a link for a moment, and be of no use to RDMA.
   if (port.lost_link == true && (is_rail || port.layer == PortLayer::infiniband)) {

@@ -9,6 +9,15 @@ constexpr Topic k_tool_topics[] = {
      "it.",
      "The program's own verdict decides, and its message is quoted.",
      "Run `sudo gpuvet check --active` on the machine."},
+    {"rate-collapse", "Bandwidth collapses at large sizes",
+     "In a table of nccl-tests or perftest, bandwidth should rise with the message's size and then stay "
+     "level.",
+     "It warns when the two largest sizes both reach less than 40% of what a smaller one did.",
+     "Look for drops and pauses in the network, and for ACS or an IOMMU that translates in the node."},
+    {"rdma-slow", "RDMA is far below any link's rate",
+     "ib_write_bw, ib_read_bw or ib_send_bw measured less than the slowest InfiniBand or RoCE link carries.",
+     "It warns when no message of 64 KiB or more reaches 5 Gb/s.",
+     "Compare with the rate in `ibstat`, and test host memory and GPU memory apart."},
     {"dcgm-nvlink", "DCGM reports NVLinks down or faulty",
      "Older versions of DCGM fail their PCIe test for each link that is down, even on a card with no bridge.",
      "On an SXM module it fails. On a PCIe card it is a note when the links are down from the first on, and "

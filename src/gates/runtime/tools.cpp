@@ -1,4 +1,4 @@
-// The failures that simpleP2P, nvbandwidth and `dcgmi diag` report.
+// The failures that other programs' tests report.
 
 #include "gates/runtime/rules.hpp"
 
@@ -91,6 +91,23 @@ constexpr ToolWording k_tool_wordings[] = {
      "Do as its message says, and test again. `sudo nvidia-smi -pm 1` turns persistence mode on."},
     {ToolFault::not_run, Severity::unknown, "active-skipped", "a test could not run",
      "that a test could not run", "Test again as root, with the GPUs idle."},
+    {ToolFault::collapse, Severity::warn, "rate-collapse", "bandwidth collapses at large sizes",
+     "bandwidth that collapses as the messages grow",
+     "Between nodes, suspect the network: look for drops and pauses with `ethtool -S` or `perfquery`, and on "
+     "RoCE check PFC and ECN. `sudo gpuvet check` finds the causes in a node, ACS and an IOMMU that "
+     "translates.",
+     "iommu-translated acs-redirect rdma-rate link-width link-speed"},
+    {ToolFault::slow_host, Severity::warn, "host-slow", "slow host transfers",
+     "pinned copies that are slower than four lanes of PCIe 3.0 could carry",
+     "`sudo gpuvet check` names a link that is narrow or slow. If there is none, bind the test with numactl "
+     "to "
+     "the GPU's NUMA node.",
+     "link-width link-speed aer-errors"},
+    {ToolFault::slow_network, Severity::warn, "rdma-slow", "RDMA far below any link's rate",
+     "large messages that are slower than the slowest RDMA link",
+     "Compare with the rate in `ibstat`. If only GPU memory is slow, choose the NIC nearest to the GPU in "
+     "`nvidia-smi topo -m`, and look for ACS with `sudo gpuvet check`. On RoCE, check PFC and the MTU.",
+     "rdma-rate link-width link-speed acs-redirect iommu-translated"},
 };
 
 // Of modules, whose NVLinks are wired on the board: P100, V100, A100, A800, H100, H800, H20, H200 and
@@ -112,9 +129,11 @@ Finding problem_finding(const ToolRun& run, const ToolWording& wording, const To
     gpus.insert(problem->gpus.begin(), problem->gpus.end());
     if (finding.evidence.size() < most_evidence) {
       const bool names_test = !problem->test.empty() && run.tool != active::Tool::simple_p2p;
-      finding.evidence.push_back(
-          fmt::format("{}{}{}", names_test ? problem->test : "", names_test ? ": " : "",
-                      problem->message.empty() ? "it failed, and gives no reason" : problem->message));
+      auto line = fmt::format("{}{}{}", names_test ? problem->test : "", names_test ? ": " : "",
+                              problem->message.empty() ? "it failed, and gives no reason" : problem->message);
+      if (std::ranges::count(finding.evidence, line) == 0) {
+        finding.evidence.push_back(std::move(line));
+      }
     }
   }
   finding.observed = finding.evidence.front();
@@ -154,7 +173,8 @@ void allow_for_no_bridge(const ToolRun& run, const ToolProblems& problems, Findi
 } // namespace
 
 std::string_view tool_name(active::Tool tool) {
-  constexpr std::array names{"simpleP2P", "nvbandwidth", "dcgmi diag"};
+  constexpr std::array names{"simpleP2P",  "nvbandwidth",   "dcgmi diag", "dcgmi nvlink",
+                             "nccl-tests", "bandwidthTest", "perftest"};
   return names.at(static_cast<std::size_t>(tool));
 }
 

@@ -15,19 +15,24 @@ namespace {
 constexpr std::string_view k_fabric_not_ready = "system not yet initialized";
 
 struct BenchmarkReader {
-  std::array<std::string_view, 5> signs; // A text with none of these is not split into lines.
+  std::array<std::string_view, 10> signs; // A text with none of these is not split into lines.
   void (*read)(const std::vector<std::string_view>&, Results&);
 };
 
 constexpr BenchmarkReader k_benchmark_readers[] = {
     {{"P2P=", "pciBusID:"}, read_p2p_sample},
-    {{"busbw", "nThread", "Out of bounds values", "Test NCCL failure", "Test CUDA failure"}, read_nccl_tests},
+    {{"busbw", "nThread", "Out of bounds values", "Test NCCL failure", "Test CUDA failure", "float     sum",
+      "float    none", "half     sum", "float16     sum", "float sum "},
+     read_nccl_tests},
     {{"Peer access from ", "Verification error @", "MemcpyPeer / ", "taking source data from",
       "Peer to Peer access is not"},
      read_simple_p2p},
     {{"nvbandwidth", "GPU(column)", "Invalid value when checking the pattern", "h_errorFlag"},
      read_nvbandwidth},
     {{"| Diagnostic ", "| Fail", "| Pass", "| Warning", "\"test_categories\""}, read_dcgm_diagnostic},
+    {{"gpuId "}, read_dcgm_links},
+    {{"PINNED Memory Transfers"}, read_bandwidth_test},
+    {{"BW average["}, read_perftest},
 };
 
 // "[1,0]<stdout>:", "[pod/job-0/main]", "2025-01-15T12:00:00.1Z", "3:" and "gpu-node-07:".

@@ -13,6 +13,14 @@ void read_p2p_sample(const std::vector<std::string_view>& lines, Results& result
 void read_simple_p2p(const std::vector<std::string_view>& lines, Results& results);
 void read_nvbandwidth(const std::vector<std::string_view>& lines, Results& results);
 void read_dcgm_diagnostic(const std::vector<std::string_view>& lines, Results& results);
+void read_dcgm_links(const std::vector<std::string_view>& lines, Results& results);
+void read_bandwidth_test(const std::vector<std::string_view>& lines, Results& results);
+void read_perftest(const std::vector<std::string_view>& lines, Results& results);
+
+// A table's best rate for each size of message, in bytes per second.
+using RatesBySize = std::map<std::uint64_t, double>;
+// Adds a problem if the largest sizes are far slower than a smaller one.
+void note_collapse(Tool tool, const RatesBySize& rates, Results& results);
 
 // A trimmed line without what mail, mpirun, srun, pdsh, Docker or kubectl put in front.
 std::string_view without_launcher_prefix(std::string_view line);

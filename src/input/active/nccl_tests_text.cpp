@@ -12,6 +12,7 @@ using Words = std::vector<std::string_view>;
 struct Section {
   NcclRun run{.collective = "collective"};
   Words columns;
+  RatesBySize bus_rates;
   bool started = false;
   bool checked = false;
   bool wrong = false;
@@ -24,6 +25,20 @@ bool sets(std::string_view line, std::string_view name, std::string_view value) 
   const auto rest = after(line, name);
   return rest && (rest->starts_with(fmt::format("={}", value)) ||
                   rest->starts_with(fmt::format(" set by environment to {}", value)));
+}
+
+// A row is written in three parts, and a launcher may put its "[0]" or "[1,0]<stdout>:" before each.
+Words words_without_ranks(std::string_view line) {
+  Words words = split_words(line);
+  for (std::string_view& word : words) {
+    Scanner tag(word.substr(std::min(word.find('['), word.size())));
+    if (tag.skip("[") && !tag.take_while([](char c) { return is_digit(c) || c == ','; }).empty() &&
+        tag.skip("]") && (tag.done() || tag.skip("<stdout>:"))) {
+      word = word.front() == '[' ? tag.rest() : word.substr(0, word.find('['));
+    }
+  }
+  std::erase(words, "");
+  return words;
 }
 
 // The columns of a row whose heading was not pasted, or an empty list if it is no row.
@@ -64,6 +79,9 @@ void read_result_row(Words words, Section& section) {
     const auto column = columns[i];
     algorithm_rate = column == "algbw" ? figure : algorithm_rate;
     bus_rate = column == "busbw" ? figure : bus_rate;
+    if (column == "busbw" && figure) {
+      section.bus_rates[*size] = std::max(section.bus_rates[*size], *figure * 1e9);
+    }
     // The old "error" column is a rounding difference, which the footer judges.
     section.checked = section.checked || (figure && (column == "#wrong" || column == "error"));
     section.wrong = section.wrong || (column == "#wrong" && figure > 0.0);
@@ -110,6 +128,7 @@ void close_section(Section section, Results& results) {
          .message = section.ended ? "it has no readable row of results"
                                   : "a run stops before its closing lines, as one that hung would"});
   }
+  note_collapse(Tool::nccl_tests, section.bus_rates, results);
   results.nccl.push_back(std::move(run));
 }
 
@@ -118,7 +137,7 @@ void close_section(Section section, Results& results) {
 void read_nccl_tests(const std::vector<std::string_view>& lines, Results& results) {
   Section section;
   for (const auto line : lines) {
-    const Words words = split_words(line);
+    const Words words = words_without_ranks(line);
     const auto program =
         std::ranges::find_if(words, [](std::string_view word) { return word.ends_with("_perf"); });
     const bool is_header = words.size() > 1 && words[0] == "#" && words[1] == "nThread";
@@ -141,7 +160,7 @@ void read_nccl_tests(const std::vector<std::string_view>& lines, Results& result
     if (contains_any(line, {"Test NCCL failure", "Test CUDA failure", "Test timeout"})) {
       section.failure = section.failure.empty() ? line : section.failure;
       section.started = true;
-    } else if (line.starts_with('#')) {
+    } else if (words.front().starts_with('#')) {
       read_comment(line, words, section);
     } else {
       read_result_row(words, section);

@@ -108,7 +108,7 @@ bool follow_number(std::string_view rest, Match& match) {
 class MessageIndex {
 public:
   MessageIndex() {
-    constexpr std::size_t expected = 2048;
+    constexpr std::size_t expected = 2816;
     m_alternatives.reserve(expected);
     m_samples.reserve(expected * k_sample_stride);
     m_samples.emplace_back(); // Index 0 ends a chain.

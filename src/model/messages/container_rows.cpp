@@ -27,7 +27,7 @@ constexpr Message k_container_rows[] = {
              "and restart the engine.",
      .source = "moby daemon/runtime_unix.go, containerd pkg/cri"},
     {.id = "cdi-unresolvable",
-     .pattern = "unresolvable CDI devices",
+     .pattern = "unresolvable CDI devices|could not resolve CDI devices",
      .layer = Layer::container,
      .brief = "CDI specification is missing",
      .cause = "No CDI specification describes the GPU that was asked for.",
@@ -36,9 +36,9 @@ constexpr Message k_container_rows[] = {
      .source = "container-device-interface pkg/cdi/cache.go",
      .follows = "cdi-bad-spec"},
     {.id = "cdi-stale",
-     .pattern =
-         "failed to stat CDI host device|cannot stat*libnvidia-*No such file|cannot stat*libcuda.so.*No such "
-         "file|cannot stat*libEGL_nvidia*No such file|failed to fulfil mount request*nvidia*",
+     .pattern = "failed to stat CDI host device|cannot stat*libnvidia-*No such file|cannot "
+                "stat*libcuda.so.*No such file|cannot stat*libEGL_nvidia*No such file|failed to fulfil mount "
+                "request*nvidia*|detection error: open failed*libnvidia*",
      .layer = Layer::container,
      .brief = "CDI specification is stale",
      .cause = "The container is to get a driver file or device that is not there, as after a driver upgrade.",
@@ -71,7 +71,7 @@ constexpr Message k_container_rows[] = {
      .source = "libnvidia-container src/nvc_mount.c"},
     {.id = "container-cgroup",
      .pattern = "mount error: failed to add device rules|cgroup subsystem devices not "
-                "found|bpf_prog_query(BPF_CGROUP_DEVICE) failed",
+                "found|bpf_prog_query(BPF_CGROUP_DEVICE) failed|failed to get device cgroup mount path",
      .layer = Layer::container,
      .brief = "toolkit cannot set device rules",
      .cause =
@@ -147,7 +147,8 @@ constexpr Message k_container_rows[] = {
      .follows = "xid gpu-lost"},
     {.id = "plugin-unhealthy",
      .pattern = "device marked unhealthy|Marking all devices as unhealthy|marking it as unhealthy|cannot "
-                "allocate unhealthy devices nvidia.com*|Allocate failed due to*nvidia.com/*",
+                "allocate unhealthy devices nvidia.com*|Allocate failed due to*nvidia.com/*|Could not "
+                "determine device placement*Marking it unhealthy",
      .layer = Layer::driver,
      .brief = "Kubernetes has no healthy GPU",
      .cause = "Kubernetes holds a GPU to be unhealthy, or its plugin has not registered yet.",
@@ -157,7 +158,7 @@ constexpr Message k_container_rows[] = {
     {.id = "plugin-mig",
      .pattern = "has no MIG devices configured|device with migEnabled=true was not configured correctly|must "
                 "be configured with the same migEnabled value|more than one MIG device type present on "
-                "node|No MIG devices associated with",
+                "node|No MIG devices associated with|Invalid configuration detected for mig-strategy=single",
      .layer = Layer::container,
      .brief = "MIG layout and strategy differ",
      .cause = "The node's MIG layout does not fit the device plugin's strategy.",
@@ -181,7 +182,7 @@ constexpr Message k_container_rows[] = {
      .next = "Upgrade the operator, or set DISABLE_DEV_CHAR_SYMLINK_CREATION=true for the validator.",
      .source = "gpu-operator validator/main.go"},
     {.id = "operator-kernel",
-     .pattern = "Could not resolve Linux kernel version",
+     .pattern = "Could not resolve Linux kernel version|Could not locate Linux kernel version string",
      .layer = Layer::kernel,
      .brief = "no headers for this kernel",
      .cause = "The driver container finds no headers for the node's kernel in its repositories.",
@@ -189,7 +190,8 @@ constexpr Message k_container_rows[] = {
      .source = "gpu-driver-container nvidia-driver"},
     {.id = "slurm-gres-count",
      .pattern = "gres/gpu count reported lower than configured|gres/gpu count too low|Waiting for gres.conf "
-                "file /dev/nvidia*|can't stat gres.conf file /dev/nvidia*",
+                "file /dev/nvidia*|can't stat gres.conf file /dev/nvidia*|gres/gpu count mismatch on node|is "
+                "not a valid character or block device, fix your gres.conf",
      .layer = Layer::container,
      .brief = "Slurm finds too few GPUs",
      .cause = "slurmd finds fewer GPUs than it is configured with.",

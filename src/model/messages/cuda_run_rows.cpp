@@ -229,7 +229,8 @@ constexpr Message k_cuda_run_rows[] = {
      .source = "pytorch torch/backends/cudnn, cudnn.h"},
     {.id = "libcuda-missing",
      .pattern = "libcuda.so*cannot open shared object file|libcuda.so cannot found|Found no NVIDIA driver on "
-                "your system|The NVIDIA Driver was not detected|Cannot load libcuda.so*",
+                "your system|The NVIDIA Driver was not detected|Cannot load libcuda.so*|NCCL WARN Failed to "
+                "find CUDA library",
      .layer = Layer::libraries,
      .brief = "driver's libcuda is missing",
      .cause = "The driver's CUDA library is not there for this program.",

@@ -11,7 +11,7 @@ constexpr Message k_cuda_start_rows[] = {
                 "failed|cuInit returned|cuInit failed|cuInit(0) returned|cuInit(0) failed|cuInit err:|cuda "
                 "driver library init failure|cuda driver library failed to get device context|cudart init "
                 "failure|cudaError_t =|cuda*error code |cuda*failed with error|cuda*failed with status|might "
-                "have already set an error? Error",
+                "have already set an error? Error|nvcuda init failure",
      .layer = Layer::libraries,
      .source = "cuda driver_types.h and cuda.h",
      .is_numbered = true},
@@ -52,14 +52,15 @@ constexpr Message k_cuda_start_rows[] = {
      .same_as = "cuda-stub"},
     {.id = "cuda-35",
      .pattern = "cudaErrorInsufficientDriver|driver version is insufficient for CUDA runtime version|The "
-                "NVIDIA driver on your system is too old|Cuda API error detected*(0x23)",
+                "NVIDIA driver on your system is too old|Cuda API error detected*(0x23)|CUDA Driver version "
+                "found is*Minimum requirement is|msg=\"NVIDIA driver too old",
      .layer = Layer::libraries,
      .brief = "driver too old for CUDA runtime",
      .cause = "The program was built for a newer CUDA than the driver supports, or finds no driver at all.",
      .next = "Compare the CUDA version in the header of `nvidia-smi` with the program's. Upgrade the driver, "
              "or install a build for the older CUDA. If nvidia-smi is missing in a container, start that "
              "with `--gpus all`.",
-     .source = "cuda driver_types.h and cuda.h",
+     .source = "cuda driver_types.h and cuda.h, ollama",
      .follows = "driver-unbound no-gpu"},
     {.id = "cuda-36",
      .pattern = "cudaErrorCallRequiresNewerDriver|CUDA_ERROR_CALL_REQUIRES_NEWER_DRIVER|API call is not "
@@ -84,8 +85,9 @@ constexpr Message k_cuda_start_rows[] = {
      .follows = "compute-prohibited gpu-lost xid aer-errors gpu-needs-reset ecc-uncorrectable nvml-15 "
                 "nvml-16 nvrm-needs-reset nvrm-gpu-lost nvrm-gsp-hung uvm-fatal"},
     {.id = "cuda-100",
-     .pattern = "cudaErrorNoDevice|CUDA_ERROR_NO_DEVICE|no CUDA-capable device is detected|No CUDA GPUs are "
-                "available|Cuda API error detected*(0x64)|cudaGetDeviceCount returned 38",
+     .pattern =
+         "cudaErrorNoDevice|CUDA_ERROR_NO_DEVICE|no CUDA-capable device is detected|No CUDA GPUs are "
+         "available|Cuda API error detected*(0x64)|cudaGetDeviceCount returned 38|No CUDA capable GPUs found",
      .layer = Layer::driver,
      .brief = "CUDA finds no GPU",
      .cause = "CUDA finds no GPU that this process may use.",
@@ -237,7 +239,8 @@ constexpr Message k_cuda_start_rows[] = {
      .same_as = "cuda-error"},
     {.id = "cuda-803",
      .pattern = "cudaErrorSystemDriverMismatch|CUDA_ERROR_SYSTEM_DRIVER_MISMATCH|unsupported display driver "
-                "/ cuda driver combination|does not match DSO version|Cuda API error detected*(0x323)",
+                "/ cuda driver combination|does not match DSO version|Cuda API error "
+                "detected*(0x323)|version mismatch between driver and cuda driver library",
      .layer = Layer::libraries,
      .brief = "libcuda and module differ",
      .cause = "The libcuda that was loaded does not belong to the running kernel module, as when a "
@@ -245,7 +248,7 @@ constexpr Message k_cuda_start_rows[] = {
      .next = "Compare `ldconfig -p | grep libcuda.so` with `cat /proc/driver/nvidia/version`. Take "
              "/usr/local/cuda/compat off the library path if the host's driver is the newer one; after a "
              "driver upgrade, reboot.",
-     .source = "cuda driver_types.h and cuda.h",
+     .source = "cuda driver_types.h and cuda.h, ollama",
      .follows = "driver-version nvml-18 nvrm-api-mismatch"},
     {.id = "cuda-804",
      .pattern = "cudaErrorCompatNotSupportedOnDevice|CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE|forward "
@@ -306,7 +309,8 @@ constexpr Message k_cuda_start_rows[] = {
      .source = "cuda driver_types.h and cuda.h"},
     {.id = "cuda-999",
      .pattern = "cudaErrorUnknown|CUDA_ERROR_UNKNOWN|cuda*unknown error|999*: unknown error|Cuda API error "
-                "detected*(0x3e7)|cudaGetDeviceCount returned 30|cuda runtime error (30)",
+                "detected*(0x3e7)|cudaGetDeviceCount returned 30|cuda runtime error (30)|unknown error "
+                "initializing cuda driver library",
      .unless = "NVML",
      .layer = Layer::driver,
      .brief = "CUDA cannot use the driver",
@@ -314,7 +318,7 @@ constexpr Message k_cuda_start_rows[] = {
      .next = "If nvidia-smi works, run `sudo modprobe -r nvidia_uvm; sudo nvidia-modprobe -u -c 0`, and give "
              "a container /dev/nvidia-uvm. If it happened in the middle of a job, look for an Xid with `sudo "
              "gpuvet check`.",
-     .source = "cuda driver_types.h and cuda.h",
+     .source = "cuda driver_types.h and cuda.h, ollama",
      .follows =
          "modprobe-alias driver-unbound gpu-lost bar-unassigned driver-version no-gpu modprobe-not-found "
          "modprobe-key modprobe-format modprobe-no-device dkms-build dkms-headers module-rejected "

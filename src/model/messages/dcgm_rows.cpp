@@ -88,7 +88,7 @@ constexpr Message k_dcgm_rows[] = {
     {.id = "dcgm-isolate",
      .pattern = "indicates the need to drain the GPU|requires a reset to recover from a fault|fault may have "
                 "left the OS in an inconsistent state|operating at reduced capacity due to a fault|GPU had "
-                "an uncontained error",
+                "an uncontained error|requires peer-to-peer traffic to be quiesced",
      .layer = Layer::hardware,
      .brief = "DCGM asks for a drain",
      .cause = "DCGM found a fault after which the GPU must not take work.",
@@ -107,23 +107,25 @@ constexpr Message k_dcgm_rows[] = {
      .pattern = "faulty memory elements on GPU|A memory mismatch was detected on GPU|miscompare failure in "
                 "the L1 cache|NaN-value memory elements on GPU|volatile double-bit ECC error|indicated that "
                 "a double-bit ECC error|errors and row remapping failed|exceeded uncorrectable row remap "
-                "limit|SRAM Threshold Count exceeded|or more retired pages have been detected",
+                "limit|SRAM Threshold Count exceeded|or more retired pages have been detected|qualifies for "
+                "RMA (row remapping failed|retired pages due to DBEs have been detected",
      .layer = Layer::hardware,
-     .brief = "DCGM found faulty GPU memory",
-     .cause = "DCGM found errors in a GPU's memory that were not corrected.",
+     .brief = "faulty GPU memory",
+     .cause = "A health check found errors in a GPU's memory that were not corrected.",
      .next = "Drain the node and read `nvidia-smi -q -d ECC,ROW_REMAPPER`. Replace the GPU if the errors "
              "return after a reset.",
-     .source = "DCGM dcgmlib/dcgm_errors.h",
+     .source = "DCGM dcgmlib/dcgm_errors.h, gpud",
      .same_as = "dcgm-memory dcgm-memory-reset tool-failed"},
     {.id = "dcgm-repair-pending",
      .pattern = "A pending retired page has been detected|row remappings are pending|Pending page "
-                "retirements together with a DBE",
+                "retirements together with a DBE|needs reset (detected pending row remapping)|row remapping "
+                "pending requires GPU reset",
      .layer = Layer::hardware,
      .weight = Weight::warn,
      .brief = "memory repair awaits a reset",
      .cause = "A GPU has bad memory that it takes out of use only at the next reset.",
      .next = "Drain the node, and run `sudo nvidia-smi -r` or reboot.",
-     .source = "DCGM dcgmlib/dcgm_errors.h",
+     .source = "DCGM dcgmlib/dcgm_errors.h, gpud",
      .same_as = "dcgm-memory-reset dcgm-memory tool-failed"},
     {.id = "dcgm-link",
      .pattern =
@@ -139,15 +141,16 @@ constexpr Message k_dcgm_rows[] = {
     {.id = "dcgm-bad-nvlink",
      .pattern = "NvLink link*is currently down|NvLink port*is currently down|NvLinks are up out of the "
                 "expected|NvLink errors on GPU|NvLink errors found|BER*exceeds minimum threshold on "
-                "GPU|Detected fatal errors on NvSwitch",
+                "GPU|Detected fatal errors on NvSwitch|nvlink threshold violated|no GPUs report active "
+                "nvlink links on|no GPU pairs report NVLink P2P connectivity",
      .layer = Layer::hardware,
      .weight = Weight::warn,
-     .brief = "DCGM found a bad NVLink",
-     .cause = "DCGM found an NVLink that has errors or is down, though a PCIe card with no bridge has them "
-              "all down.",
+     .brief = "a bad NVLink",
+     .cause = "A health check found an NVLink that has errors or is down, though a PCIe card with no bridge "
+              "has them all down.",
      .next = "Read `nvidia-smi nvlink -s` and `nvidia-smi nvlink -e`. Reset the GPUs, and have the board or "
              "bridge checked if it returns.",
-     .source = "DCGM dcgmlib/dcgm_errors.h",
+     .source = "DCGM dcgmlib/dcgm_errors.h, gpud",
      .same_as = "dcgm-nvlink dcgm-fabric p2p-data tool-failed"},
     {.id = "dcgm-p2p",
      .pattern = "unsuccessfully*in a peer-to-peer test",
@@ -160,14 +163,15 @@ constexpr Message k_dcgm_rows[] = {
      .same_as = "p2p-data tool-failed"},
     {.id = "dcgm-thermal",
      .pattern = "due to thermal violation in GPU|Thermal violations totaling|exceeded user-specified maximum "
-                "allowed temperature",
+                "allowed temperature|GPU temperature anomalies detected|HBM temperature anomalies "
+                "detected|margin left to slowdown (threshold",
      .layer = Layer::hardware,
      .weight = Weight::warn,
      .brief = "GPU ran too hot",
-     .cause = "A GPU ran too hot while DCGM watched it.",
+     .cause = "A GPU ran too hot while a health check watched it.",
      .next = "Read `nvidia-smi -q -d TEMPERATURE,PERFORMANCE` under load, and check fans, airflow and the "
              "inlet's temperature.",
-     .source = "DCGM dcgmlib/dcgm_errors.h",
+     .source = "DCGM dcgmlib/dcgm_errors.h, gpud",
      .same_as = "dcgm-throttled tool-failed"},
     {.id = "dcgm-slow",
      .pattern =

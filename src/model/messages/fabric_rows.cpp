@@ -18,7 +18,8 @@ constexpr Message k_fabric_rows[] = {
      .same_as = "cuda-error",
      .explains = "fabric-not-ready"},
     {.id = "fm-no-switch",
-     .pattern = "NV_WARN_NOTHING_TO_DO|query NVSwitch device information*Nothing to do",
+     .pattern = "NV_WARN_NOTHING_TO_DO|query NVSwitch device information*Nothing to do|fabric manager has "
+                "nothing to do|NVSwitch not detected, skipping fabric",
      .layer = Layer::driver,
      .weight = Weight::note,
      .brief = "Fabric Manager finds no NVSwitch",
@@ -27,7 +28,7 @@ constexpr Message k_fabric_rows[] = {
      .next = "With PCIe cards or NVLink bridges, run `sudo systemctl disable --now nvidia-fabricmanager`. On "
              "an HGX board, `lspci -d 10de:` must list the NVSwitches, also in a guest; B200 and later need "
              "ib_umad and nvlsm instead.",
-     .source = "nv-fabricmanager",
+     .source = "nv-fabricmanager, gpud",
      .cases =
          {{{When::has_nvswitch, Weight::fail,
             "The machine has NVSwitches, and the driver has not taken them, so Fabric Manager stopped.",
@@ -66,35 +67,37 @@ constexpr Message k_fabric_rows[] = {
      .source = "nv-fabricmanager",
      .explains = "fabric-not-ready"},
     {.id = "fm-training",
-     .pattern = "NVLink initialization failed for|failed to train*NVLink*|NVLink*training failed|not all "
-                "the*trunk connections|trunk link failure|access link failure",
+     .pattern =
+         "NVLink initialization failed for|failed to train*NVLink*|NVLink*training failed|not all the*trunk "
+         "connections|trunk link failure|access link failure|NVSwitch NVLink failure detected",
      .unless = "_MODE|when",
      .layer = Layer::hardware,
      .brief = "NVLinks did not train",
      .cause = "Fabric Manager could not train the NVLinks between the GPUs and the NVSwitches.",
      .next = "Stop it, reset all GPUs with `sudo nvidia-smi -r` and start it again, then try a power cycle. "
              "If the same link fails, have the board examined.",
-     .source = "nv-fabricmanager",
+     .source = "nv-fabricmanager, gpud",
      .follows = "gpu-lost nvlink-down",
      .explains = "fabric-not-ready"},
     {.id = "fm-switch-fatal",
-     .pattern = "detected NVSwitch fatal error",
+     .pattern = "detected NVSwitch fatal error|NVSwitch fatal error detected|Detected fatal NvSwitch SXID",
      .layer = Layer::hardware,
      .brief = "fatal NVSwitch error",
      .cause = "An NVSwitch had a fatal error, which ends the jobs that use its links.",
      .next = "`gpuvet explain sxid NUMBER` gives its meaning. Reset all GPUs and NVSwitches, or reboot; if "
              "it returns, have the board examined.",
-     .source = "nv-fabricmanager",
+     .source = "nv-fabricmanager, gpud",
      .same_as = "sxid earlier-fault"},
     {.id = "fm-switch-nonfatal",
-     .pattern = "detected NVSwitch non-fatal error",
+     .pattern = "detected NVSwitch non-fatal error|NVSwitch non-fatal error detected|Detected nonfatal "
+                "errors on NvSwitch",
      .layer = Layer::hardware,
      .weight = Weight::warn,
      .brief = "non-fatal NVSwitch error",
      .cause = "An NVSwitch reported an error that is not fatal, and the fabric goes on.",
      .next = "`gpuvet explain sxid NUMBER` gives its meaning. If it recurs on one port, look for an Xid on "
              "the GPU behind that port.",
-     .source = "nv-fabricmanager",
+     .source = "nv-fabricmanager, gpud",
      .same_as = "sxid"},
     {.id = "fm-multicast",
      .pattern = "failed to allocate*multicast group|requires GPU reset*multicast|failed to find the GPU "
@@ -106,16 +109,17 @@ constexpr Message k_fabric_rows[] = {
              "NCCL_NVLS_ENABLE=0.",
      .source = "nv-fabricmanager"},
     {.id = "fm-failed",
-     .pattern = "Failed to start NVIDIA fabric manager|Failed to start "
-                "nvidia-fabricmanager|nvidia-fabricmanager.service: Failed with "
-                "result|nvidia-fabricmanager.service: Control process exited|Job for "
-                "nvidia-fabricmanager.service failed|nv-fabricmanager*failed! Exit code",
+     .pattern =
+         "Failed to start NVIDIA fabric manager|Failed to start "
+         "nvidia-fabricmanager|nvidia-fabricmanager.service: Failed with "
+         "result|nvidia-fabricmanager.service: Control process exited|Job for nvidia-fabricmanager.service "
+         "failed|nv-fabricmanager*failed! Exit code|fabric manager found but not active",
      .layer = Layer::driver,
      .brief = "Fabric Manager did not start",
      .cause =
          "Fabric Manager did not start, and without it CUDA fails with error 802 on an NVSwitch machine.",
      .next = "`journalctl -u nvidia-fabricmanager` and /var/log/fabricmanager.log say why.",
-     .source = "systemd, nvidia-fabricmanager-start.sh",
+     .source = "systemd, nvidia-fabricmanager-start.sh, gpud",
      .is_wrapper = true,
      .cases = {{{When::no_nvswitch, Weight::warn,
                  "Fabric Manager did not start, on a machine that lists no NVSwitch.",
@@ -216,7 +220,8 @@ constexpr Message k_fabric_rows[] = {
     {.id = "mig-failed",
      .pattern = "error setting MIGConfig|error clearing MigConfig|failed to apply MIG configuration|error "
                 "setting MIG mode|Failed to create GPU instances|Failed to destroy GPU instances|Failed to "
-                "destroy compute instances|error resetting all GPUs|Terminating early due to previous errors",
+                "destroy compute instances|error resetting all GPUs|Terminating early due to previous "
+                "errors|failed to validate MIG configuration|nvidia.com/mig.config.state=failed",
      .layer = Layer::driver,
      .brief = "a GPU change failed",
      .cause = "A change to the GPUs failed, most often because a process holds one.",
@@ -283,8 +288,8 @@ constexpr Message k_fabric_rows[] = {
      .next = "Check NVIDIA's list for the release, or pass the whole GPU through.",
      .source = "nvidia-vgpud"},
     {.id = "vgpu-start",
-     .pattern =
-         "init_device_instance failed|vmiope_process_configuration*failed|vmiop_log: display_init failed",
+     .pattern = "init_device_instance failed|vmiope_process_configuration*failed|vmiop_log: display_init "
+                "failed|error: vmiop_log: Assertion Failed|vmiop_env_log: kvm_plugin_global_init failed",
      .layer = Layer::hypervisor,
      .brief = "vGPU did not start",
      .cause = "The vGPU manager could not start a virtual GPU.",
@@ -311,7 +316,7 @@ constexpr Message k_fabric_rows[] = {
      .source = "DCGM dcgmi"},
     {.id = "dcgm-profiling",
      .pattern = "Not collecting DCP metrics|module of DCGM that is not currently loaded|Profiling is not "
-                "supported for this group of GPUs",
+                "supported for this group of GPUs|DCP metrics not enabled",
      .layer = Layer::application,
      .weight = Weight::note,
      .brief = "no DCGM profiling metrics",

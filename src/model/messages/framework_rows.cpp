@@ -8,7 +8,7 @@ constexpr Message k_framework_rows[] = {
     {.id = "torch-watchdog",
      .pattern = "Watchdog caught collective operation timeout|ran for*milliseconds before timing out|Some "
                 "NCCL operations have failed or timed out|NCCL communicator was aborted|Timeout at NCCL "
-                "work|Received a dump signal due to a collective timeout",
+                "work|Received a dump signal due to a collective timeout|failed to pass monitoredBarrier in",
      .layer = Layer::application,
      .brief = "a collective timed out",
      .cause = "A collective timed out because a rank never joined it, which is more often the job's doing "
@@ -67,7 +67,7 @@ constexpr Message k_framework_rows[] = {
      .source = "pytorch torch/csrc/DataLoader.cpp"},
     {.id = "torch-port",
      .pattern = "The server socket has failed to listen on any local network address|server socket has "
-                "failed to bind*Address already in use",
+                "failed to bind*Address already in use|RuntimeError: Address already in use",
      .layer = Layer::application,
      .brief = "rendezvous port is taken",
      .cause = "Another process already listens on the job's rendezvous port.",
@@ -76,7 +76,8 @@ constexpr Message k_framework_rows[] = {
     {.id = "torch-rendezvous",
      .pattern = "The client socket has timed out after|The client socket has failed to connect to any "
                 "network address|RendezvousConnectionError|RendezvousTimeoutError|Timed out after*waiting "
-                "for clients|Timed out initializing process group in store based barrier",
+                "for clients|Timed out initializing process group in store based barrier|RuntimeError: "
+                "Socket Timeout|RuntimeError: connect() timed out",
      .layer = Layer::network,
      .brief = "ranks did not all meet",
      .cause = "Not every rank reached the job's rendezvous in time.",
@@ -234,11 +235,13 @@ constexpr Message k_framework_rows[] = {
      .follows = "acs-redirect iommu-fault iommu-translated guest-rdma p2p-data",
      .is_wrapper = true},
     {.id = "vllm-engine",
-     .pattern = "Engine core initialization failed|EngineDeadError|AsyncEngineDeadError|EngineCore failed to "
-                "start|EngineCore encountered a fatal error|WorkerProc failed to start|WorkerProc "
-                "initialization failed|Engine process failed to start|Worker proc*died unexpectedly|Engine "
-                "iteration timed out|Scheduler hit an exception|Received sigquit from a child "
-                "process|Watchdog timeout (self.watchdog_timeout*|Capture cuda graph failed",
+     .pattern =
+         "Engine core initialization failed|EngineDeadError|AsyncEngineDeadError|EngineCore failed to "
+         "start|EngineCore encountered a fatal error|WorkerProc failed to start|WorkerProc initialization "
+         "failed|Engine process failed to start|Worker proc*died unexpectedly|Engine iteration timed "
+         "out|Scheduler hit an exception|Received sigquit from a child process|Watchdog timeout "
+         "(self.watchdog_timeout*|Capture cuda graph failed|Worker VllmWorkerProcess pid*died|RPC call to "
+         "execute_model timed out|RPC call to sample_tokens timed out",
      .layer = Layer::application,
      .brief = "the server's engine died",
      .cause = "The model server's engine died, and the text does not show why.",
@@ -274,7 +277,8 @@ constexpr Message k_framework_rows[] = {
      .source = "ollama llm/server.go"},
     {.id = "burn-wrong-results",
      .pattern = "GPU 0: FAULTY|GPU 1: FAULTY|GPU 2: FAULTY|GPU 3: FAULTY|GPU 4: FAULTY|GPU 5: FAULTY|GPU 6: "
-                "FAULTY|GPU 7: FAULTY|proc'd:*errors:* (WARNING!)",
+                "FAULTY|GPU 7: FAULTY|proc'd:*errors:* (WARNING!)|GPU 8: FAULTY|GPU 9: FAULTY|GPU 10: "
+                "FAULTY|GPU 11: FAULTY|GPU 12: FAULTY|GPU 13: FAULTY|GPU 14: FAULTY|GPU 15: FAULTY",
      .layer = Layer::hardware,
      .brief = "wrong results under load",
      .cause = "gpu-burn got wrong results from a GPU under load.",
@@ -283,10 +287,11 @@ constexpr Message k_framework_rows[] = {
      .source = "gpu-burn gpu_burn-drv.cpp",
      .follows = "xid gpu-hot ecc-uncorrectable"},
     {.id = "burn-died",
-     .pattern = "No clients are alive|Failure during compute",
+     .pattern = "No clients are alive|Failure during compute|Couldn't init a GPU test|Gflop/s)   "
+                "errors:*(DIED!)|Gflop/s) errors:*(DIED!)",
      .layer = Layer::libraries,
      .brief = "gpu-burn's workers died",
-     .cause = "gpu-burn's work on the GPUs ended with an error.",
+     .cause = "gpu-burn's work on a GPU ended with an error, even if its last lines say OK.",
      .next = "Read the CUDA error above it, and look for an Xid with `sudo gpuvet check`.",
      .source = "gpu-burn gpu_burn-drv.cpp",
      .is_wrapper = true},

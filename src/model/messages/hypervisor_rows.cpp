@@ -18,7 +18,8 @@ constexpr Message k_hypervisor_rows[] = {
     {.id = "qemu-no-iommu",
      .pattern = "no iommu_group found|cannot prepare PCI pass-through, IOMMU not present|No IOMMU detected, "
                 "please activate it|support passthrough of host PCI devices|VFIO PCI device assignment is "
-                "not supported by the host|VFIO device assignment is currently not supported on this system",
+                "not supported by the host|VFIO device assignment is currently not supported on this "
+                "system|No available IOMMU models|iommu_group file*is not a symlink",
      .layer = Layer::firmware,
      .brief = "IOMMU is off",
      .cause = "The host's IOMMU is off, so no device can be passed through.",
@@ -28,17 +29,18 @@ constexpr Message k_hypervisor_rows[] = {
      .follows = "vfio-not-ready"},
     {.id = "qemu-not-bound",
      .pattern = "failed to open /dev/vfio/*No such file|Could not open '/dev/vfio/*No such file|error "
-                "getting device from group*No such device|vfio*is not bound to vfio*",
+                "getting device from group*No such device|vfio*is not bound to vfio*|Unmanaged PCI "
+                "device*must be manually detached",
      .layer = Layer::hypervisor,
      .brief = "device is not on vfio-pci",
      .cause = "The device is not bound to vfio-pci, or that module is not loaded.",
      .next = "Run `sudo modprobe vfio-pci` and bind the device; `lspci -k` shows its driver.",
-     .source = "qemu hw/vfio/container.c",
+     .source = "qemu hw/vfio/container.c, libvirt",
      .follows = "vfio-not-ready"},
     {.id = "qemu-busy",
      .pattern = "failed to open /dev/vfio/*Device or resource busy|Could not open '/dev/vfio/*Device or "
                 "resource busy|PCI device*is in use by driver QEMU|PCI device*already in use by "
-                "VMID|vfio*device is already attached",
+                "VMID|vfio*device is already attached|mediated device*is in use by driver",
      .layer = Layer::hypervisor,
      .brief = "another guest holds the device",
      .cause = "Another guest holds the device or its IOMMU group, or this one lists it twice.",
@@ -82,7 +84,8 @@ constexpr Message k_hypervisor_rows[] = {
              "`guest-phys-bits`. `sudo dmesg | grep -i 'address width'` gives it.",
      .source = "qemu hw/vfio/common.c"},
     {.id = "qemu-p2p-map",
-     .pattern = "PCI peer-to-peer transactions on BARs are not supported|IOMMU_IOAS_MAP failed*PCI BAR",
+     .pattern = "PCI peer-to-peer transactions on BARs are not supported|IOMMU_IOAS_MAP failed*PCI BAR|pci "
+                "p2p may not work",
      .layer = Layer::hypervisor,
      .weight = Weight::warn,
      .brief = "no P2P inside the guest",
@@ -91,7 +94,7 @@ constexpr Message k_hypervisor_rows[] = {
      .source = "qemu hw/vfio/listener.c"},
     {.id = "qemu-dma",
      .pattern = "DMA mapping failed, unable to continue|memory listener initialization failed|failed to "
-                "setup container for group",
+                "setup container for group|VFIO_MAP_DMA failed|vfio: Memory registering failed",
      .layer = Layer::hypervisor,
      .brief = "guest DMA set-up failed",
      .cause = "QEMU could not map the guest's memory for the device.",
@@ -110,7 +113,7 @@ constexpr Message k_hypervisor_rows[] = {
      .follows = "vfio-not-ready"},
     {.id = "qemu-stuck-d3",
      .pattern = "Unable to power on device, stuck in D3|Unknown PCI header type '127'|pci_irq_handler: "
-                "Assertion|vfio*Invalid PCI interrupt pin 255",
+                "Assertion|vfio*Invalid PCI interrupt pin 255|Unknown PCI header type*127",
      .layer = Layer::hardware,
      .brief = "device did not survive reset",
      .cause = "The device no longer answers after a reset or a sleep, so its config space reads as all ones.",
@@ -129,7 +132,7 @@ constexpr Message k_hypervisor_rows[] = {
              "needs a change.",
      .source = "qemu hw/vfio/pci.c, proxmox SysFSTools.pm"},
     {.id = "libvirt-reset",
-     .pattern = "Unable to reset PCI device",
+     .pattern = "Unable to reset PCI device|Failed to reset PCI device:",
      .layer = Layer::hypervisor,
      .brief = "libvirt cannot reset the device",
      .cause = "libvirt could not reset the device, because it has no reset of its own and shares its bus.",
@@ -211,7 +214,8 @@ constexpr Message k_hypervisor_rows[] = {
      .source = "qemu system/physmem.c, proxmox QemuServer/Memory.pm"},
     {.id = "pve-bind",
      .pattern = "can't unbind/bind PCI group to VFIO|Cannot bind*to vfio|Failed to bind PCI "
-                "device*vfio*|Failed to add PCI device ID*vfio*",
+                "device*vfio*|Failed to add PCI device ID*vfio*|Failed to unbind PCI device|Failed to "
+                "trigger a probe for PCI device|Failed to add driver*driver_override interface",
      .layer = Layer::hypervisor,
      .brief = "device cannot move to vfio-pci",
      .cause = "The device could not be moved to vfio-pci, because its host driver is in use or vfio-pci "
@@ -248,7 +252,7 @@ constexpr Message k_hypervisor_rows[] = {
      .is_wrapper = true},
     {.id = "qemu-exited",
      .pattern = "start failed: QEMU exited with code|process exited while connecting to monitor|qemu "
-                "unexpectedly closed the monitor|Failed to start domain",
+                "unexpectedly closed the monitor|Failed to start domain|libvirtd quit during handshake",
      .layer = Layer::hypervisor,
      .brief = "the guest did not start",
      .cause = "QEMU exited while it started the guest.",

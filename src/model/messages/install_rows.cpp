@@ -95,13 +95,14 @@ constexpr Message k_install_rows[] = {
     {.id = "modprobe-in-use",
      .pattern =
          "Module nvidia*is in use|Module amdgpu is in use|appears to already be loaded in your "
-         "kernel|appears to be already loaded in your kernel|Could not unload NVIDIA driver kernel modules",
+         "kernel|appears to be already loaded in your kernel|Could not unload NVIDIA driver kernel "
+         "modules|Could not stop NVIDIA persistence daemon|Could not stop NVIDIA fabric manager daemon",
      .layer = Layer::driver,
      .brief = "module is still in use",
      .cause = "The GPU's module cannot be unloaded while it is in use.",
      .next = "Stop whatever `sudo fuser -v /dev/nvidia*` lists, and the display manager. Then unload "
              "nvidia_drm, nvidia_modeset and nvidia_uvm before nvidia, or reboot.",
-     .source = "kmod tools/rmmod.c"},
+     .source = "kmod tools/rmmod.c, gpu-driver-container"},
     {.id = "modprobe-off",
      .pattern = "could not find module by name='off'|could not insert 'off'",
      .layer = Layer::driver,

@@ -97,7 +97,8 @@ constexpr Message k_kernel_amd[] = {
      .source = "linux amdgpu_ring.c",
      .follows = "gpu-lost iommu-fault amdgpu-lost amdgpu-reset-failed"},
     {.id = "amdgpu-ring-timeout",
-     .pattern = "ring *timeout, signaled seq|ring *timeout, last signaled seq|timeout, but soft recovered",
+     .pattern = "ring *timeout, signaled seq|ring *timeout, last signaled seq|timeout, but soft "
+                "recovered|amdgpu*Ring * reset failed",
      .layer = Layer::driver,
      .weight = Weight::warn,
      .brief = "a job hung the GPU",
@@ -107,8 +108,10 @@ constexpr Message k_kernel_amd[] = {
      .source = "linux amdgpu_job.c",
      .follows = "gpu-lost amdgpu-lost amdgpu-uncorrectable"},
     {.id = "amdgpu-scheduler",
-     .pattern = "MES failed to respon*|MES might be in unrecoverable state|qcm fence wait loop timeout "
-                "expired|The cp might be in an unrecoverable state|HIQ MQD's queue_doorbell_id0 is not 0",
+     .pattern = "MES failed to respon*|qcm fence wait loop timeout expired|HIQ MQD's queue_doorbell_id0 is "
+                "not 0|cp queue preemption time out|failed to remove hardware queue from MES|failed to add "
+                "hardware queue to MES|amdgpu*Failed to evict process queues|amdgpu*Failed to restore "
+                "process queues|Failed to quiesce KFD",
      .layer = Layer::firmware,
      .weight = Weight::warn,
      .brief = "GPU's scheduler hung",
@@ -116,9 +119,9 @@ constexpr Message k_kernel_amd[] = {
      .next = "If one program always causes it, debug its kernels. Otherwise update amdgpu and its firmware "
              "together.",
      .source = "linux kfd_device_queue_manager.c",
-     .follows = "gpu-lost amdgpu-lost amdgpu-uncorrectable amdgpu-ring-timeout"},
+     .follows = "gpu-lost amdgpu-lost amdgpu-uncorrectable amdgpu-ring-timeout amdgpu-unrecoverable"},
     {.id = "amdgpu-reset",
-     .pattern = "amdgpu*GPU reset begin|VRAM is lost due to GPU reset|amdgpu*GPU reset(*) succeeded",
+     .pattern = "amdgpu*GPU reset begin|VRAM is lost due to GPU reset",
      .layer = Layer::driver,
      .weight = Weight::warn,
      .brief = "amdgpu reset the GPU",
@@ -126,7 +129,7 @@ constexpr Message k_kernel_amd[] = {
      .next = "Run `dmesg | grep -B15 'GPU reset begin'` for the reason.",
      .source = "linux amdgpu_device.c",
      .follows = "amdgpu-ring-timeout amdgpu-scheduler amdgpu-uncorrectable amdgpu-reset-failed amdgpu-lost "
-                "amdgpu-smu gpu-lost"},
+                "amdgpu-smu gpu-lost amdgpu-unrecoverable"},
     {.id = "amdgpu-reset-failed",
      .pattern =
          ": GPU reset(*) failed|ASIC reset failed with err*|GPU Recovery Failed|GPU mode1 reset failed|asic "

@@ -37,7 +37,7 @@ constexpr Message k_kernel_nvidia_firmware[] = {
      .if_working = Weight::silent},
     {.id = "nvrm-firmware-version",
      .pattern = "NVRM:*version mismatch: got version|NVRM:*version unknown or malformed|GSP firmware "
-                "validation failed",
+                "validation failed|The GSP firmware version must exactly match",
      .layer = Layer::driver,
      .brief = "GSP firmware of another release",
      .cause = "The GSP firmware file does not belong to the loaded module.",
@@ -47,7 +47,7 @@ constexpr Message k_kernel_nvidia_firmware[] = {
      .if_working = Weight::silent,
      .explains = "gpu-unlisted"},
     {.id = "nvrm-wpr2-up",
-     .pattern = "unexpected WPR2 already up",
+     .pattern = "unexpected WPR2 already up|the GPU is likely in a bad state and may need to be reset",
      .layer = Layer::firmware,
      .brief = "GPU was not reset",
      .cause = "A GPU's firmware region is still locked by an earlier driver, guest or failed start, so its "
@@ -89,7 +89,7 @@ constexpr Message k_kernel_nvidia_firmware[] = {
      .explains = "gpu-unlisted"},
     {.id = "nvrm-booter",
      .pattern = "failed to execute Booter Load|failed to execute FWSEC for FRTS|failed to execute "
-                "Scrubber|Max GSP-RM boot attempts exceeded",
+                "Scrubber|Max GSP-RM boot attempts exceeded|cannot bootstrap riscv/gsp",
      .layer = Layer::firmware,
      .brief = "GSP's loader failed",
      .cause = "The loader of a GPU's GSP firmware failed.",
@@ -224,9 +224,11 @@ constexpr Message k_kernel_nvidia_firmware[] = {
      .source = "open-gpu-kernel-modules osinit.c",
      .follows = "bar-unassigned gpu-lost"},
     {.id = "nvrm-start-echo",
-     .pattern = "rm_init_adapter failed|NVRM: rm_init_adapter(*) failed|bailing out of RmInitAdapter|Cannot "
-                "initialize GSP firmware RM|NVRM: Device start failed for|RmInitNvDevice:*Cannot*the "
-                "device|osInitNvMapping:*Cannot attach gpu",
+     .pattern =
+         "rm_init_adapter failed|NVRM: rm_init_adapter(*) failed|bailing out of RmInitAdapter|Cannot "
+         "initialize GSP firmware RM|NVRM: Device start failed for|RmInitNvDevice:*Cannot*the "
+         "device|osInitNvMapping:*Cannot attach gpu|NVRM:*Failing GPU PreInit for Engine|NVRM:*Failing GPU "
+         "Init for Engine|NVRM:*Failing GPU Load for Engine|NVRM:*Failing GPU PostLoad for Engine",
      .layer = Layer::driver,
      .brief = "driver could not start GPU",
      .cause = "NVIDIA's driver failed to start a GPU, and this line does not say why.",

@@ -27,7 +27,8 @@ constexpr Message k_kernel_nvidia_running[] = {
      .follows = "gpu-lost bar-unassigned rminit-gpu-lost"},
     {.id = "nvrm-gsp-hung",
      .pattern = "Rate limiting GSP RPC error prints|GSP-RM unresponsive|GSP core unresponsive|GSP-CrashCat "
-                "Report|Received signal from GSP that PMU has halted|NVRM:*waiting for RPC response from GSP",
+                "Report|Received signal from GSP that PMU has halted|NVRM:*waiting for RPC response from "
+                "GSP|NVRM:*GspMsgQueueSendCommand failed|Received signal from GSP to trigger bugcheck",
      .layer = Layer::firmware,
      .brief = "GSP firmware stopped answering",
      .cause = "A GPU's GSP firmware has crashed or stopped answering.",
@@ -207,8 +208,9 @@ constexpr Message k_kernel_nvidia_running[] = {
      .follows = "xid gpu-lost",
      .if_working = Weight::fail},
     {.id = "nvrm-oops",
-     .pattern = "RIP: 0010:_nv*[nvidia]|RIP: 0010:nv*[nvidia]|RIP: 0010:os_*[nvidia]|RIP: "
-                "0010:rm*[nvidia]|RIP: 0010:k*[nvidia]|RIP: 0010:gpu*[nvidia]|RIP: 0010:* [nvidia_uvm]",
+     .pattern =
+         "RIP: 0010:_nv*[nvidia]|RIP: 0010:nv*[nvidia]|RIP: 0010:os_*[nvidia]|RIP: 0010:rm*[nvidia]|RIP: "
+         "0010:k*[nvidia]|RIP: 0010:gpu*[nvidia]|RIP: 0010:* [nvidia_uvm]|RIP: 0010:* [nvidia_modeset]",
      .layer = Layer::driver,
      .brief = "kernel trace in NVIDIA's module",
      .cause = "The kernel crashed, locked up or warned inside NVIDIA's module.",

@@ -9,10 +9,11 @@ namespace {
 
 constexpr Recovery k_kernel_recoveries[] = {
     {"nvrm-loaded", "nvrm-none-probed nvrm-no-gpu uvm-fatal uvm-start nvrm-api-mismatch module-other-kernel "
-                    "module-symbol module-bad-value nouveau-unknown-chip nouveau-errors"},
+                    "module-symbol module-bad-value nouveau-unknown-chip nouveau-errors nvrm-module-init"},
     {"uvm-loaded", "uvm-fatal uvm-start module-uvm-symbol"},
     {"pci-ready", "pci-reset-slow"},
     {"amdgpu-loaded", "amdgpu-firmware-missing"},
+    {"amdgpu-recovered", "amdgpu-unrecoverable"},
     {"intel-loaded", "intel-force-probe intel-wedged"},
     {"mlx5-recovered", "mlx5-health mlx5-not-recovered"},
     {"mlx5-plugged", "mlx5-cable mlx5-unplugged"},
@@ -30,9 +31,10 @@ std::vector<Message> joined_kernel_rows(std::initializer_list<Messages> parts) {
 } // namespace
 
 Messages nvidia_module_messages() {
-  static const auto rows = joined_kernel_rows({kernel_nvidia_start_rows(), kernel_nvidia_status_rows(),
-                                               kernel_nvidia_probe_rows(), kernel_nvidia_firmware_rows(),
-                                               kernel_nvidia_running_rows(), kernel_nvidia_others_rows()});
+  static const auto rows =
+      joined_kernel_rows({kernel_nvidia_start_rows(), kernel_nvidia_status_rows(), kernel_nvidia_probe_rows(),
+                          kernel_nvidia_firmware_rows(), kernel_nvidia_running_rows(),
+                          kernel_nvidia_others_rows(), kernel_nvidia_host_rows()});
   return rows;
 }
 
@@ -42,8 +44,8 @@ Messages linux_pci_messages() {
 }
 
 Messages linux_driver_messages() {
-  static const auto rows =
-      joined_kernel_rows({kernel_modules_rows(), kernel_amd_rows(), kernel_other_drivers_rows()});
+  static const auto rows = joined_kernel_rows(
+      {kernel_modules_rows(), kernel_amd_rows(), kernel_kfd_rows(), kernel_other_drivers_rows()});
   return rows;
 }
 
@@ -52,7 +54,8 @@ std::span<const Recovery> kernel_recoveries() {
 }
 
 bool is_about_amd_gpu(const Message& row) {
-  return std::ranges::count(kernel_amd_rows(), row.id, &Message::id) != 0;
+  return std::ranges::count(kernel_amd_rows(), row.id, &Message::id) != 0 ||
+         std::ranges::count(kernel_kfd_rows(), row.id, &Message::id) != 0;
 }
 
 } // namespace gpuvet::messages

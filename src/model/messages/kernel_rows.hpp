@@ -25,6 +25,8 @@ Messages kernel_vfio_rows();
 Messages kernel_modules_rows();
 Messages kernel_amd_rows();
 Messages kernel_other_drivers_rows();
+Messages kernel_kfd_rows();
+Messages kernel_nvidia_host_rows();
 
 // A line that shows a success, and the rows of the failures that it puts an end to.
 struct Recovery {

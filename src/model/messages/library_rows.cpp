@@ -76,9 +76,9 @@ constexpr Message k_library_rows[] = {
      .next = "Run `pip install -U 'jax[cuda12]'`, or the extra for your CUDA version.",
      .source = "JAX"},
     {.id = "jax-backend",
-     .pattern =
-         "Unable to initialize backend 'cuda'|Unable to initialize backend 'gpu'|Jax plugin configuration "
-         "error|Outdated cu*installation found|no supported devices found for platform CUDA",
+     .pattern = "Unable to initialize backend 'cuda'|Unable to initialize backend 'gpu'|Jax plugin "
+                "configuration error|Outdated cu*installation found|no supported devices found for platform "
+                "CUDA|Unknown backend gpu|Unknown backend: 'gpu' requested|Unknown backend cuda",
      .unless = "has no attribute|Could not find registered platform",
      .layer = Layer::libraries,
      .brief = "JAX cannot start CUDA",

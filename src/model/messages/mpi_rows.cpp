@@ -8,7 +8,8 @@ constexpr Message k_mpi_rows[] = {
     {.id = "mpi-openib",
      .pattern = "There was an error initializing an OpenFabrics device|No preset parameters were found for "
                 "the device|No OpenFabrics connection schemes reported|btl_openib_allow_ib MCA "
-                "parameter|unable to find any relevant network interfaces",
+                "parameter|unable to find any relevant network interfaces|There is at least non-excluded one "
+                "OpenFabrics device found|One or more nonexistent OpenFabrics devices",
      .layer = Layer::network,
      .weight = Weight::warn,
      .brief = "Open MPI's old transport failed",
@@ -17,7 +18,8 @@ constexpr Message k_mpi_rows[] = {
      .next = "Pass `--mca pml ucx --mca btl ^openib`.",
      .source = "Open MPI"},
     {.id = "mpi-slots",
-     .pattern = "There are not enough slots available in the system",
+     .pattern = "There are not enough slots available in the system|All nodes which are allocated for this "
+                "job are already filled|The requested number of processes exceeds the allocated",
      .layer = Layer::application,
      .brief = "more ranks than slots",
      .cause = "mpirun was asked for more ranks than the hosts have slots.",
@@ -43,7 +45,9 @@ constexpr Message k_mpi_rows[] = {
      .is_wrapper = true},
     {.id = "mpi-unreachable",
      .pattern = "At least one pair of MPI processes are unable to reach each other|Open MPI failed to TCP "
-                "connect to a peer|received unexpected process identifier",
+                "connect to a peer|received unexpected process identifier|Open MPI failed to handshake with "
+                "a connecting peer|Open MPI accepted a TCP connection from what appears|Open MPI detected an "
+                "inbound MPI TCP connection request|because at least one MPI process is unreachable",
      .layer = Layer::network,
      .brief = "MPI ranks cannot connect",
      .cause = "MPI's ranks cannot reach each other, often because it chose an interface such as docker0.",
@@ -57,8 +61,8 @@ constexpr Message k_mpi_rows[] = {
      .next = "Run `srun --mpi=list`, and use `--mpi=pmix` or mpirun.",
      .source = "Open MPI"},
     {.id = "ucx-unavailable",
-     .pattern =
-         "UCX*transport*is not available|UCX*transports*are not available|UCX*network device*not available",
+     .pattern = "UCX*transport*is not available|UCX*transports*are not available|UCX*network device*not "
+                "available|not available, please use one or more of",
      .unless = "DEBUG",
      .layer = Layer::network,
      .weight = Weight::warn,
@@ -150,7 +154,9 @@ constexpr Message k_mpi_rows[] = {
     {.id = "perftest-connect",
      .pattern =
          "Unable to open file descriptor for socket connection|Unable to init the socket connection|Failed "
-         "to exchange data between server and clients|Unable to perform rdma_client function",
+         "to exchange data between server and clients|Unable to perform rdma_client function|Couldn't listen "
+         "to port|Couldn't read remote address|Unable to read from socket/rdma_cm|Unable to perform "
+         "rdma_server function|Failed to exchange negotiation parameters",
      .layer = Layer::network,
      .brief = "perftest cannot reach its partner",
      .cause = "perftest did not reach its partner, or the partner stopped.",

@@ -38,7 +38,8 @@ constexpr Message k_nccl_rows[] = {
      .source = "nccl src/misc/shmutils.cc",
      .follows = "nccl-shm"},
     {.id = "nccl-duplicate-gpu",
-     .pattern = "Duplicate GPU detected|Multiple Ranks are using the same GPU",
+     .pattern = "Duplicate GPU detected|Multiple Ranks are using the same GPU|multiple ranks using the same "
+                "NVML device",
      .layer = Layer::application,
      .brief = "two ranks on one GPU",
      .cause = "Two ranks of the job use the same GPU, which NCCL does not allow.",
@@ -77,7 +78,8 @@ constexpr Message k_nccl_rows[] = {
      .next = "Check WORLD_SIZE and RANK on each node, and end the processes of any earlier run.",
      .source = "nccl src/bootstrap.cc"},
     {.id = "nccl-truncated",
-     .pattern = "Message truncated : receiv*|NET/IB*collective mismatch error|posted incorrect receive info",
+     .pattern = "Message truncated : receiv*|NET/IB*collective mismatch error|posted incorrect receive "
+                "info|Mismatched collective detected|this may be caused by a collective mismatch",
      .layer = Layer::application,
      .brief = "ranks run different collectives",
      .cause = "The ranks sent messages of different sizes, so they run different collectives or have "
@@ -95,7 +97,8 @@ constexpr Message k_nccl_rows[] = {
      .source = "nccl src/graph/paths.cc",
      .follows = "nvlink-down fabric-not-ready xid"},
     {.id = "nccl-peer-failed",
-     .pattern = "failed to peer with device|cudaIpcGetMemHandle failed|failed to open CUDA IPC handle",
+     .pattern = "failed to peer with device|cudaIpcGetMemHandle failed|failed to open CUDA IPC handle|failed "
+                "to get CUDA IPC handle to device",
      .layer = Layer::driver,
      .brief = "GPU peer mapping failed",
      .cause = "NCCL could not map one GPU's memory into another rank.",
@@ -113,7 +116,7 @@ constexpr Message k_nccl_rows[] = {
      .next = "`nvidia-smi topo -p2p r` gives the reason for each pair.",
      .source = "nccl src/transport/p2p.cc"},
     {.id = "nccl-host-memory",
-     .pattern = "Failed to CUDA host alloc|NCCL WARN Failed to malloc",
+     .pattern = "Failed to CUDA host alloc|NCCL WARN Failed to malloc|Unrecoverable error detected: malloc(",
      .layer = Layer::container,
      .brief = "no host memory for NCCL",
      .cause = "NCCL could not get pinned host memory.",
@@ -121,7 +124,8 @@ constexpr Message k_nccl_rows[] = {
              "NCCL_CUMEM_HOST_ENABLE=0.",
      .source = "nccl src/include/alloc.h"},
     {.id = "nccl-sysfs",
-     .pattern = "Could not find real path of /sys*|NCCL WARN Attribute*of node*not found",
+     .pattern = "Could not find real path of /sys*|NCCL WARN Attribute*of node*not found|NCCL WARN Could not "
+                "find real path of",
      .layer = Layer::container,
      .brief = "NCCL cannot read the topology",
      .cause = "NCCL cannot read the PCI tree from /sys, or its topology file does not fit the machine.",
@@ -131,7 +135,9 @@ constexpr Message k_nccl_rows[] = {
     {.id = "nccl-topology",
      .pattern = "Could not find any local path from gpu|Could not find NET with id|Could not find NIC for "
                 "rank|No path computed to go from|does not loop back to start|Error : ring*does not contain "
-                "rank|NCCL WARN Could not find a path for pattern",
+                "rank|Could not find intermediate GPU between GPU rank|could not find CPU close to GPU|NCCL "
+                "WARN Failed to find reverse path|NCCL WARN Could not find node of type|NCCL WARN Could not "
+                "find rev link|NCCL WARN ncclTopoRankToIndex could not find rank",
      .layer = Layer::libraries,
      .brief = "NCCL finds no route",
      .cause = "NCCL could not build routes over the devices that it sees.",
@@ -208,7 +214,9 @@ constexpr Message k_nccl_rows[] = {
     {.id = "nccl-peer-gone",
      .pattern = "NCCL*Connection closed by remote peer|socketProgress: Connection closed by remote peer|NCCL "
                 "WARN*Connection reset by peer|NCCL WARN*Broken pipe|Socket recv failed while polling|Error "
-                "encountered progressing operation|Failed to execute operation*from rank",
+                "encountered progressing operation|Failed to execute operation*from rank|NCCL WARN*Could not "
+                "receive type from localRank|NCCL WARN*Call to recv*failed|NET/Socket : socket progress "
+                "error|NCCL WARN Proxy Call to rank",
      .layer = Layer::application,
      .brief = "another rank went away",
      .cause = "Another rank closed its connection, so it probably failed first.",

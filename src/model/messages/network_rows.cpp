@@ -7,7 +7,8 @@ namespace {
 constexpr Message k_network_rows[] = {
     {.id = "ib-status-12",
      .pattern = "Got completion*error 12|Got completion*status=12|IBV_WC_RETRY_EXC_ERR|transport retry "
-                "counter exceeded|Transport retry count exceeded|RETRY EXCEEDED ERROR|Failed status 12",
+                "counter exceeded|Transport retry count exceeded|RETRY EXCEEDED ERROR|Failed status 12|The "
+                "InfiniBand retry count between two MPI processes",
      .layer = Layer::network,
      .brief = "RDMA peer does not answer",
      .cause = "RDMA packets got no answer from the peer (status 12), so the fault lies in the network or the "
@@ -15,7 +16,7 @@ constexpr Message k_network_rows[] = {
      .next = "Run `ib_write_bw` between the two NICs. If it fails on RoCE, check NCCL_IB_GID_INDEX, routes, "
              "MTU and PFC, and that NCCL_IB_HCA names only NICs that reach each other. If it fails only at "
              "times, look for a flapping link with `mlxlink`, and raise NCCL_IB_TIMEOUT.",
-     .source = "nccl src/transport/net_ib, rdma-core verbs.h",
+     .source = "nccl src/transport/net_ib, rdma-core verbs.h, Open MPI",
      .follows = "rdma-link-lost acs-redirect iommu-fault"},
     {.id = "ib-status-4",
      .pattern = "Got completion*error 4|Got completion*status=4|IBV_WC_LOC_PROT_ERR|local protection "
@@ -93,18 +94,20 @@ constexpr Message k_network_rows[] = {
      .is_wrapper = true,
      .same_as = "nccl-error"},
     {.id = "ib-memlock",
-     .pattern = "ibv_reg_mr*Cannot allocate memory|ibv_create_cq*Cannot allocate memory|ibv_create_qp*Cannot "
-                "allocate memory|Please set max locked memory|libibverbs*RLIMIT_MEMLOCK is|configured to "
-                "only allow registering part of your physical memory",
+     .pattern =
+         "ibv_reg_mr*Cannot allocate memory|ibv_create_cq*Cannot allocate memory|ibv_create_qp*Cannot "
+         "allocate memory|Please set max locked memory|libibverbs*RLIMIT_MEMLOCK is|configured to only allow "
+         "registering part of your physical memory|(openib) BTL failed to initialize while trying to",
      .layer = Layer::container,
      .brief = "locked-memory limit too low",
      .cause = "RDMA could not pin memory, because the limit on locked memory is too low.",
      .next = "`ulimit -l` must say unlimited inside the job. Use `--ulimit memlock=-1` for Docker, and "
              "LimitMEMLOCK=infinity for slurmd or containerd.",
-     .source = "nccl src/misc/ibvwrap.cc, ucx ib_md.c, libibverbs init.c"},
+     .source = "nccl src/misc/ibvwrap.cc, ucx ib_md.c, libibverbs init.c, Open MPI"},
     {.id = "ib-register",
      .pattern = "Call to ibv_reg_mr*failed|Call to ibv_reg_dmabuf_mr failed|ibv_reg_mr(*failed: Bad "
-                "address|Couldn't allocate MR|Peermem is not supported, and device",
+                "address|Couldn't allocate MR|Peermem is not supported, and device|Unable to use GIN: "
+                "Peermem is not supported|Couldn't enable GPUDirect RDMA",
      .unless = "Cannot allocate memory",
      .layer = Layer::driver,
      .brief = "NIC cannot register GPU memory",
@@ -125,22 +128,23 @@ constexpr Message k_network_rows[] = {
      .source = "nccl src/misc/ibvwrap.cc"},
     {.id = "ib-create",
      .pattern = "Call to ibv_create_qp failed|Call to ibv_create_cq failed|Call to ibv_alloc_pd "
-                "failed|mlx5dv_create_qp failed",
+                "failed|mlx5dv_create_qp failed|Couldn't allocate PD|Couldn't create CQ|Unable to create QP",
      .unless = "Cannot allocate memory",
      .layer = Layer::driver,
      .brief = "NIC refused a queue",
      .cause =
          "The NIC refused a new queue, for want of resources or because its library does not fit its driver.",
      .next = "Check `ulimit -l` and `sudo dmesg`, and give a container the rdma-core version of its host.",
-     .source = "nccl src/misc/ibvwrap.cc"},
+     .source = "nccl src/misc/ibvwrap.cc, perftest"},
     {.id = "ib-open",
-     .pattern = "NET/IB : Unable to open device|Call to ibv_open_device failed|NET/IB : Unable to query",
+     .pattern = "NET/IB : Unable to open device|Call to ibv_open_device failed|NET/IB : Unable to "
+                "query|Couldn't get context for the device",
      .layer = Layer::container,
      .brief = "RDMA device cannot be opened",
      .cause = "The job sees an RDMA NIC, and may not open it.",
      .next =
          "Give the container /dev/infiniband and the IPC_LOCK capability. `ibv_devinfo` must work inside it.",
-     .source = "nccl src/transport/net_ib"},
+     .source = "nccl src/transport/net_ib, perftest"},
     {.id = "ib-none",
      .pattern = "NET/IB : No device found|Failed to open libibverbs.so",
      .layer = Layer::network,
@@ -229,7 +233,8 @@ constexpr Message k_network_rows[] = {
      .pattern = "NCCL WARN*No route to host|NCCL WARN*Network is unreachable|NCCL WARN*Connection timed "
                 "out|NCCL WARN*Connection refused|socketStartConnect: Connect to*failed|socketStartConnect: "
                 "exceeded|socketPollConnect*failed|socketPollConnect*returned|NCCL WARN Net : Connect "
-                "to|NCCL WARN Call to connect",
+                "to|NCCL WARN Call to connect|NCCL WARN*exceeded error retry count|NCCL WARN Connect "
+                "to*failed|NCCL WARN*Software caused connection abort",
      .unless = "retrying|ibv_",
      .layer = Layer::network,
      .brief = "ranks cannot reach each other",
@@ -239,7 +244,8 @@ constexpr Message k_network_rows[] = {
              "docker0 or a loopback, and open all TCP ports between the nodes.",
      .source = "nccl src/misc/socket.cc"},
     {.id = "nccl-wrong-magic",
-     .pattern = "socketFinalizeAccept: wrong magic|socketFinalizeAccept: wrong type",
+     .pattern = "socketFinalizeAccept: wrong magic|socketFinalizeAccept: wrong type|socketFinalizeAccept: "
+                "handshake receive from",
      .layer = Layer::network,
      .weight = Weight::warn,
      .brief = "stranger connected to NCCL",
@@ -280,7 +286,8 @@ constexpr Message k_network_rows[] = {
      .source = "gloo transport/tcp",
      .is_wrapper = true},
     {.id = "ucx-unreachable",
-     .pattern = "UCX*Destination is unreachable|UCX*no active messages transport",
+     .pattern = "UCX*Destination is unreachable|UCX*no active messages transport|UCX*no usable "
+                "transports/devices|UCX*No transports selected to",
      .layer = Layer::network,
      .brief = "UCX has no usable transport",
      .cause = "UCX has no transport that reaches the peer.",
@@ -288,7 +295,9 @@ constexpr Message k_network_rows[] = {
      .source = "ucx src/ucp/wireup/select.c"},
     {.id = "mpi-abort",
      .pattern = "MPI_ABORT was invoked|mpirun detected that one or more processes exited|mpirun noticed that "
-                "process rank|Primary job*terminated normally, but|srun: error: *Exited with exit code",
+                "process rank|Primary job*terminated normally, but|srun: error: *Exited with exit code|An "
+                "MPI communication peer process has unexpectedly disconnected|It looks like MPI_INIT failed "
+                "for some reason",
      .layer = Layer::application,
      .brief = "a rank of the job failed",
      .cause = "A rank of the job failed, and the launcher ended the others.",

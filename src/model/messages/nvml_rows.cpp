@@ -114,8 +114,8 @@ constexpr Message k_nvml_rows[] = {
      .next = "Upgrade the driver, or install the program or nvidia-ml-py in a version as old as the driver.",
      .source = "nvml.h"},
     {.id = "nvml-14",
-     .pattern =
-         "NVML_ERROR_CORRUPTED_INFOROM|NVMLError_CorruptedInforom|infoROM is corrupted|Corrupted infoROM",
+     .pattern = "NVML_ERROR_CORRUPTED_INFOROM|NVMLError_CorruptedInforom|infoROM is corrupted|Corrupted "
+                "infoROM|A corrupt InfoROM has been detected",
      .layer = Layer::firmware,
      .weight = Weight::warn,
      .brief = "GPU's InfoROM is corrupt",

@@ -25,7 +25,11 @@ std::vector<MessageList> all_messages() {
           {graphics_messages()},
           {library_messages()},
           {serving_messages()},
-          {mpi_messages()}};
+          {mpi_messages()},
+          {nccl_setup_messages()},
+          {health_messages()},
+          {cluster_messages()},
+          {workload_messages()}};
 }
 
 const Message* find_message(std::string_view id) {

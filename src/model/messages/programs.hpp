@@ -25,6 +25,10 @@ Messages graphics_messages();
 Messages library_messages();
 Messages serving_messages();
 Messages mpi_messages();
+Messages workload_messages();
+Messages cluster_messages();
+Messages health_messages();
+Messages nccl_setup_messages();
 
 struct MessageList {
   Messages rows;

@@ -16,16 +16,18 @@ constexpr Message k_rocm_rows[] = {
      .follows = "driver-unbound bar-unassigned rocm-kfd-denied rocm-no-module amdgpu-start kfd-atomics "
                 "kfd-not-added"},
     {.id = "hip-no-binary",
-     .pattern = "hipErrorNoBinaryForGpu|Unable to find code object for all current devices|HIP error: "
-                "invalid device function|ROCm error: invalid device function|rocBLAS error: Cannot "
-                "read*TensileLibrary*|HSA_STATUS_ERROR_INVALID_ISA|amdgpu is not supported",
+     .pattern =
+         "hipErrorNoBinaryForGpu|Unable to find code object for all current devices|HIP error: invalid "
+         "device function|ROCm error: invalid device function|rocBLAS error: Cannot "
+         "read*TensileLibrary*|HSA_STATUS_ERROR_INVALID_ISA|amdgpu is not supported|no rocblas support for "
+         "gfx target|HSA_STATUS_ERROR_INVALID_CODE_OBJECT|HSA_STATUS_ERROR_ILLEGAL_INSTRUCTION",
      .layer = Layer::libraries,
      .brief = "not built for this AMD GPU",
      .cause = "The program or ROCm holds no code for this GPU's architecture.",
      .next =
          "`rocminfo | grep gfx` gives it. Install a build that includes it, or set HSA_OVERRIDE_GFX_VERSION "
          "to a close relative. Hide an integrated GPU with ROCR_VISIBLE_DEVICES.",
-     .source = "ROCm clr hip_code_object.cpp, rocBLAS tensile_host.cpp"},
+     .source = "ROCm clr hip_code_object.cpp, rocBLAS tensile_host.cpp, ollama"},
     {.id = "hip-memory",
      .pattern = "hipErrorOutOfMemory|HIP out of memory|HIP error: out of memory|ROCm error: out of memory",
      .layer = Layer::application,
@@ -73,7 +75,7 @@ constexpr Message k_rocm_rows[] = {
      .source = "ROCR-Runtime runtime.cpp",
      .follows = "iommu-fault iommu-translated"},
     {.id = "rocm-hang",
-     .pattern = "HW Exception by GPU node*",
+     .pattern = "HW Exception by GPU node*|HSA_STATUS_ERROR_FATAL",
      .layer = Layer::driver,
      .brief = "AMD GPU hung",
      .cause = "The GPU hung or was reset under the program.",
@@ -91,24 +93,26 @@ constexpr Message k_rocm_rows[] = {
      .source = "ROCR-Runtime hsa.cpp",
      .follows = "rocm-kfd-denied"},
     {.id = "rocm-kfd-denied",
-     .pattern = "Unable to open /dev/kfd*Permission denied|Unable to open /dev/kfd*Operation not "
-                "permitted|is not member of*group, the default DRM access group|kfd driver loaded but not "
-                "accessible|permissions not set up properly*kfd",
+     .pattern =
+         "Unable to open /dev/kfd*Permission denied|Unable to open /dev/kfd*Operation not permitted|is not "
+         "member of*group, the default DRM access group|kfd driver loaded but not accessible|permissions not "
+         "set up properly*kfd|amdgpu devices detected but permission problems",
      .layer = Layer::container,
      .brief = "no access to /dev/kfd",
      .cause = "The user may not open /dev/kfd.",
      .next = "Run `sudo usermod -aG render,video $USER`, and log in again. A container needs those groups by "
              "number, with --group-add.",
-     .source = "rocminfo rocminfo.cc"},
+     .source = "rocminfo rocminfo.cc, ollama"},
     {.id = "rocm-no-module",
      .pattern = "ROCk module is NOT loaded|ROCk module is NOT live|Unable to open /dev/kfd*No such "
-                "file|amdgpu not found in modules|error gathering device information*/dev/kfd",
+                "file|amdgpu not found in modules|error gathering device information*/dev/kfd|kfd driver not "
+                "loaded. If running in a container",
      .layer = Layer::driver,
      .brief = "amdgpu is not loaded",
      .cause = "The amdgpu module is not loaded, or has started no GPU.",
      .next = "Run `sudo modprobe amdgpu`, and check `dkms status`, nomodeset and any blacklist. A container "
              "needs --device /dev/kfd.",
-     .source = "rocminfo rocminfo.cc, rocm_smi.py",
+     .source = "rocminfo rocminfo.cc, rocm_smi.py, ollama",
      .follows = "driver-unbound bar-unassigned"},
     {.id = "rocm-smi-no-readings",
      .pattern = "Expected integer value from monitor",

@@ -106,7 +106,8 @@ constexpr Message k_runtime_rows[] = {
      .source = "gpu-operator"},
     {.id = "operator-waiting",
      .pattern = "failed to validate the driver, retrying|nvidia driver is not ready|waiting for nvidia "
-                "container stack to be setup",
+                "container stack to be setup|GPU resources are not yet discovered by the node|error "
+                "validating driver installation|failed to validate driver:",
      .layer = Layer::container,
      .weight = Weight::warn,
      .brief = "operator waits for the driver",
@@ -115,8 +116,9 @@ constexpr Message k_runtime_rows[] = {
      .source = "gpu-operator",
      .is_wrapper = true},
     {.id = "slurm-gres-request",
-     .pattern =
-         "Invalid generic resource (gres) specification|Invalid Trackable RESource (TRES) specification",
+     .pattern = "Invalid generic resource (gres) specification|Invalid Trackable RESource (TRES) "
+                "specification|Step requested GRES but job doesn't have GRES|Invalid GRES job "
+                "specification|Invalid GRES step specification|Not enough gpus to bind for gpus per task",
      .layer = Layer::container,
      .brief = "Slurm knows no such resource",
      .cause = "The job asks for a resource or a GPU type that Slurm does not know.",
@@ -131,7 +133,10 @@ constexpr Message k_runtime_rows[] = {
      .source = "Slurm"},
     {.id = "slurm-gres-file",
      .pattern = "Ignoring file-less GPU|gres/gpu*lacks File parameter|GRES gpu*does not match any system "
-                "device|Discarding the following config-only GPU|gres.conf duplicate records for",
+                "device|Discarding the following config-only GPU|gres.conf duplicate records for|gres.conf "
+                "for GRES*more configured than expected|has mismatching Cores or Links from the device "
+                "found|autodetected GPUs are being ignored|configured in slurm.conf does not match what was "
+                "detected",
      .layer = Layer::container,
      .weight = Weight::warn,
      .brief = "gres.conf and GPUs differ",
@@ -204,7 +209,7 @@ constexpr Message k_runtime_rows[] = {
      .weight = Weight::silent,
      .source = "libnvidia-container"},
     {.id = "container-stat",
-     .pattern = "mount error: stat failed",
+     .pattern = "mount error: stat failed|mount error: mount operation failed",
      .layer = Layer::container,
      .brief = "a driver file is missing",
      .cause = "A file of the driver that the container is to receive is missing on the host.",

@@ -73,7 +73,8 @@ constexpr Message k_serving_rows[] = {
      .next = "Run fewer tasks at once, or give the node more memory.",
      .source = "Ray"},
     {.id = "ollama-cpu",
-     .pattern = "msg=\"no GPU detected\"|inference compute*library=cpu|failure during GPU discovery",
+     .pattern = "msg=\"no GPU detected\"|inference compute*library=cpu|failure during GPU discovery|no "
+                "nvidia devices detected by library|GPU discovery watchdog timed out",
      .layer = Layer::libraries,
      .weight = Weight::warn,
      .brief = "Ollama found no GPU",

@@ -175,12 +175,13 @@ constexpr Message k_setup_rows[] = {
      .pattern = "Host to Device Bandwidth,*Device(s)|Device to Host Bandwidth,*Device(s)",
      .layer = Layer::libraries,
      .weight = Weight::note,
-     .brief = "bandwidthTest's figures are not judged",
-     .cause = "These are figures of bandwidthTest, which gpuvet does not judge. Pinned copies should reach "
-              "about 12 GB/s on PCIe 3.0 x16, and twice that with each later generation.",
+     .brief = "bandwidthTest's figures",
+     .cause = "These are figures of bandwidthTest, which does not say what its link could carry. Pinned "
+              "copies should reach about 12 GB/s on PCIe 3.0 x16, and twice that with each later generation.",
      .next = "If they are lower, bind the test with numactl to the NUMA node that `nvidia-smi topo -m` gives "
              "for the GPU, and check the link with `sudo gpuvet check`.",
-     .source = "cuda-samples"},
+     .source = "cuda-samples",
+     .same_as = "host-slow"},
     {.id = "sample-wrong-data",
      .pattern = "Result verification failed at element",
      .layer = Layer::hardware,
