@@ -8,6 +8,7 @@
 #include "input/device_limits.hpp"
 #include "input/driver/gpu_facts.hpp"
 #include "input/large_text.hpp"
+#include "input/messages/wrapped_lines.hpp"
 #include "input/packed/sosreport.hpp"
 #include "input/packed/unpack.hpp"
 #include "input/paste/paste_reader.hpp"
@@ -251,7 +252,8 @@ private:
       }
       return was_named ? Result<bool>(Failure(text.error())) : false;
     }
-    return read_folded(name, folded_if_large(std::move(*text)), file.cut, was_named);
+    return read_folded(name, folded_if_large(messages::with_log_lines_rejoined(std::move(*text))), file.cut,
+                       was_named);
   }
 
   Result<bool> read_folded(const std::string& name, FoldedText folded, bool is_cut, bool was_named) {

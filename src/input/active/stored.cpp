@@ -33,13 +33,15 @@ constexpr auto stored_names(Reason /*tag*/) {
                     "error",  "hang",       "crash",    "skipped", "cut"};
 }
 constexpr auto stored_names(Tool /*tag*/) {
-  return std::array{"simpleP2P", "nvbandwidth", "dcgmi"};
+  return std::array{"simpleP2P",  "nvbandwidth",   "dcgmi",   "dcgmi-nvlink",
+                    "nccl-tests", "bandwidthTest", "perftest"};
 }
 constexpr auto stored_names(ToolFault /*tag*/) {
   return std::array{"other",        "peer-data",     "host-data",    "no-peer-access", "cuda",
                     "nvlink-down",  "nvlink-errors", "memory-reset", "memory-broken",  "pcie",
                     "heat",         "power",         "slow",         "fabric",         "xid",
-                    "reset-needed", "lost",          "software",     "setting",        "not-run"};
+                    "reset-needed", "lost",          "software",     "setting",        "not-run",
+                    "collapse",     "slow-host",     "slow-network"};
 }
 constexpr auto stored_names(pci::RouteClass /*tag*/) {
   return std::array{"PIX", "PXB", "PHB", "NODE", "SYS"};

@@ -8,7 +8,7 @@
 // gpuvet's, so nothing here has a route.
 namespace gpuvet::active {
 
-enum class Tool { simple_p2p, nvbandwidth, dcgm };
+enum class Tool { simple_p2p, nvbandwidth, dcgm, dcgm_links, nccl_tests, bandwidth_test, perftest };
 
 enum class ToolFault {
   other,
@@ -31,6 +31,9 @@ enum class ToolFault {
   software,
   setting,
   not_run,
+  collapse,
+  slow_host,
+  slow_network,
 };
 
 struct ToolProblem {

@@ -33,7 +33,9 @@ def test_log_lines_that_were_wrapped_or_cut_unassign_no_bar(width):
     for parts in slice(None), slice(1):
         lines = [part for line in BOOT.splitlines() for part in textwrap.wrap(line, width)[parts]]
         outcome = check_text("\n".join([*lines, ""]))
-        assert outcome.code == 3 and "cut or wrapped" in unseen(outcome), outcome
+        is_rejoined = parts.stop is None and width <= 80
+        assert outcome.code == 3 and "bar-unassigned" not in outcome.alarms(), outcome
+        assert ("cut or wrapped" in unseen(outcome)) != is_rejoined, outcome
 
 
 @pytest.mark.parametrize("blanks, replacement", [("^ +", ""), (" +", " ")])
