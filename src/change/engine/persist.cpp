@@ -213,6 +213,11 @@ void forget_repeats(std::span<const PersistedChange> earlier, const KeptEntry& i
   }
 }
 
+// The digest of the copy that the early unit needs; empty where it can run the program itself.
+Result<std::string> early_copy_of(const Root& root, const std::string& program) {
+  return is_mounted_late(root, program) ? digest_of_program(Root(), program) : std::string();
+}
+
 } // namespace
 
 Result<Outcome> persist(Session session, const std::string& program, const std::optional<Desired>& in_place) {
@@ -225,7 +230,7 @@ Result<Outcome> persist(Session session, const std::string& program, const std::
   if (in_place) {
     watch_kept(session, TRY(make_plan(TRY(read_machine(session, Depth::settings)).node, *in_place)).kept);
   }
-  const auto copy = is_mounted_late(session.root, program) ? TRY(digest_of_program(Root(), program)) : "";
+  const auto copy = TRY(early_copy_of(session.root, program));
   return apply(session, [&](const Node& node) -> Result<Plan> {
     Persisted persisted = TRY(persisted_on(node));
     persisted.program = program;
@@ -257,11 +262,12 @@ bool is_persisted(Session session, const Record& record) {
                              [&](const PersistedChange& change) { return change.is(record); });
 }
 
-Result<Steps> steps_to_keep(const Node& node, const Record& record, const std::string& program) {
+Result<Steps> steps_to_keep(const Root& root, const Node& node, const Record& record,
+                            const std::string& program) {
   Persisted persisted = TRY(persisted_on(node));
   persisted.program = program;
   persisted.changes.push_back(to_persist(record));
-  return installation_steps(node, persisted);
+  return installation_steps(node, persisted, TRY(early_copy_of(root, program)));
 }
 
 Result<Steps> steps_to_forget(const Node& node, const Record& record) {

@@ -137,7 +137,8 @@ private:
     Record& record = transaction.record();
     // The plan knew the last file only by its meaning, and it may be damaged or edited.
     record.steps.back().before = TRY(transaction.runner().read(record.steps.back()));
-    const Steps units = record.kept.empty() ? Steps{} : TRY(steps_to_keep(node, record, m_program));
+    const Steps units =
+        record.kept.empty() ? Steps{} : TRY(steps_to_keep(m_session.root, node, record, m_program));
     const auto place = std::ranges::find_if(record.steps, waits_for_test) - record.steps.begin();
     record.steps.insert(record.steps.begin() + place, units.begin(), units.end());
     for (Step& step : std::span(record.steps).subspan(static_cast<std::size_t>(place))) {
