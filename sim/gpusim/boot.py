@@ -34,7 +34,7 @@ def settings(host: str, kernel: str, options: str) -> dict[str, str]:
     partitions = {"/etc/kernel/proxmox-boot-uuids": "5117-ED00\n"}
     stub = {"kernel_options": options.split(), "esp_path": "/boot/efi", "config_rev": 3}
     entry = f"title Linux\nversion {kernel}\noptions root=/dev/nvme0n1p2 ro {for_grub}\n"
-    return {
+    files: dict[str, dict[str, str]] = {
         "debian": grub,
         "proxmox": grub | line | partitions,
         "proxmox-grub": grub | line | partitions,
@@ -45,7 +45,8 @@ def settings(host: str, kernel: str, options: str) -> dict[str, str]:
         "systemd-boot": grub | line | {f"/lib/modules/{kernel}/modules.dep": ""},
         "nixos": {"/etc/NIXOS": ""},
         "unknown": {},
-    }[host]
+    }
+    return files[host]
 
 
 def write(machine: Machine, out: Writer) -> None:

@@ -87,7 +87,9 @@ Profile capture_host(const Node& node, bool pinned) {
 Profile capture_profile(const Node& node, bool pinned) {
   Profile profile = capture_host(node, pinned);
   profile.min_versions = profile.versions;
-  profile.min_versions.erase("kernel"); // Distributions mend old kernels, so its number says little.
+  // Distributions mend old kernels, so a kernel's number says little.
+  std::erase_if(profile.min_versions,
+                [](const auto& entry) { return entry.first != "bios" && entry.first != "driver"; });
   profile.p2p = p2p_groups(node);
   profile.devices.emplace();
   for (const auto role : {pci::Role::gpu, pci::Role::nvswitch, pci::Role::nic, pci::Role::nvme}) {
