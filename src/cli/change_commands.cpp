@@ -55,7 +55,9 @@ Result<change::Planner> chosen_planner(const Arguments& arguments, Session& sess
   if (arguments.has("--passthrough") && !arguments.has("--fix")) {
     return invalid("--passthrough goes with --fix vfio-not-ready");
   }
-  if (arguments.has("--activate") && !arguments.has("--at-boot")) {
+  // That fix turns to the boot settings by itself where the IOMMU is off.
+  if (arguments.has("--activate") && !arguments.has("--at-boot") &&
+      arguments.text("--fix") != "vfio-not-ready") {
     return invalid("--activate goes with --at-boot");
   }
   if (is_p2p_fix(arguments) || arguments.has("--recipe")) {

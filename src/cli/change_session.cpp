@@ -6,6 +6,7 @@
 #include "cli/source.hpp"
 #include "evidence/collect_changes.hpp"
 #include "input/firmware_export.hpp"
+#include "model/privacy/credentials.hpp"
 #include "report/change_report.hpp"
 
 #include <algorithm>
@@ -96,7 +97,7 @@ Result<change::Session> ChangeConsole::session() {
       .root = root,
       .journal = change::Journal(m_arguments.text("--state-dir", root.resolve(paths::k_journal))),
       .collect = TRY(collect_options(m_arguments)),
-      .reason = m_arguments.text("--reason"),
+      .reason = without_credentials(m_arguments.text("--reason")),
       .accepted = TRY(accepted_ids(m_arguments)),
       .dry_run = m_arguments.has("--dry-run"),
       .further_gates = TRY(further_gates(m_arguments)),

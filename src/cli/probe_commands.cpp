@@ -66,6 +66,9 @@ std::optional<probe::Fault> reason_to_hold_back(const Node& node) {
   if (results && results->hung()) {
     return probe::Fault{probe::Fault::Kind::held_back, "a GPU test hung"};
   }
+  if (results && results->soak && results->soak->interrupted) {
+    return probe::Fault{probe::Fault::Kind::held_back, "the soak was interrupted"};
+  }
   if (results &&
       std::ranges::count(results->stops, active::Reason::declined, &active::TestStop::reason) != 0) {
     return probe::Fault{probe::Fault::Kind::held_back, "the GPU tests were declined"};

@@ -122,7 +122,13 @@ Result<StoredWords> read_drop_ins(const Root& root, const BootHost& host) {
   std::string script;
   for (const auto& file : files) {
     auto text = root.read(file, k_mib);
-    script.append(text.is(Error::Kind::absent) ? "" : TRY(std::move(text))).append("\n");
+    const std::string own = text.is(Error::Kind::absent) ? "" : TRY(std::move(text));
+    const auto drops_earlier = [](std::string_view value) { return !contains(value, k_grub_last); };
+    if (file.starts_with(folder) && file > host.path &&
+        std::ranges::any_of(shell_values(own, k_grub_last), drops_earlier)) {
+      return invalid("{} is read after gpuvet's drop-in, and replaces {}", file, k_grub_last);
+    }
+    script.append(own).append("\n");
   }
   return StoredWords{grub_words(script), grub_words(root.read(host.path, k_mib).value_or(""))};
 }

@@ -130,6 +130,9 @@ std::vector<std::string> attempt(const Session& session, Transaction& transactio
   }
   if (problems.empty() && session.once_verified) {
     problems = session.once_verified(transaction, now->node);
+    if (const auto kept = read_machine(session, Depth::settings); kept && problems.empty()) {
+      transaction.judge_driver_again(kept->node);
+    }
   }
   if (!problems.empty()) {
     return problems;
@@ -209,7 +212,12 @@ Result<Outcome> agree_and_carry_out(const Session& session, const Planner& plann
   }
   GateResults tested;
   if (session.command == "apply" && !session.further_gates.empty()) {
+    const Interruptions interruptions;
     tested = try_gates_before(session, baseline.node, id);
+    if (Interruptions::seen()) {
+      forget_gates_before(session, id);
+      return refusal(std::move(plan), "interrupted by a signal");
+    }
     // The errors that this traffic has left behind must not count against the change.
     baseline = TRY(read_machine(session, Depth::users));
     plan = TRY(plan_again(session, planner, shown, baseline.node));

@@ -3,6 +3,7 @@
 #include "change/engine/confirm_firmware.hpp"
 
 #include "change/engine/baseline.hpp"
+#include "change/engine/harm.hpp"
 #include "change/engine/ownership.hpp"
 #include "change/engine/transaction.hpp"
 #include "change/kinds/firmware/proof.hpp"
@@ -51,8 +52,12 @@ public:
       TRY(m_transaction.attach(m_undone ? "reverted" : "after", m_now).within("this boot cannot be saved"));
     }
     if (m_unmet.empty() && !is_harmed()) {
-      m_review.harm = m_transaction.judge(
-          m_now.node, faults_carried_over(m_baseline, m_now.node, record.earlier_faults), m_steps);
+      const auto known = faults_carried_over(m_baseline, m_now.node, record.earlier_faults);
+      m_review.harm = m_transaction.judge(m_now.node, known, m_steps);
+      if (!m_review.harm.empty() && is_only_undecided(known)) {
+        m_review.harm.emplace_back("Nothing has counted for or against this boot. Confirm again.");
+        return refuse({.steps = m_undone ? record.undo : record.steps}, m_review.harm);
+      }
     }
     Plan plan{
         .steps = m_undone ? record.undo : record.steps, .stops = m_review.stops, .notes = m_review.notes};
@@ -67,6 +72,15 @@ public:
 
 private:
   bool is_harmed() const { return !m_review.harm.empty() || Plan{.stops = m_review.stops}.is_refused(); }
+
+  // A test that was interrupted, or could not run, says nothing of the firmware.
+  bool is_only_undecided(const std::vector<std::string>& known) {
+    const auto has_failed = [&](Gate gate) {
+      return m_transaction.record().gates.at(std::string(to_string(gate))) == "fail";
+    };
+    return !has_failed(Gate::runtime) && !has_failed(Gate::application) &&
+           new_faults(m_now.node, check_node(m_now.node), known, m_steps).empty();
+  }
 
   std::string way_out() {
     const int id = m_transaction.record().id;

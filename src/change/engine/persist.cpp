@@ -252,8 +252,18 @@ Result<Outcome> persist(Session session, const std::string& program, const std::
 Result<Outcome> remove_persisted(Session session) {
   session.command = "persist";
   return apply(session, [](const Node& node) -> Result<Plan> {
-    return Plan{.steps = TRY(installation_steps(
-                    node, {.program = persisted_on(node).value_or(Persisted{}).program}, ""))};
+    const Persisted persisted = persisted_on(node).value_or(Persisted{});
+    for (const PersistedChange& change : persisted.changes) {
+      if (std::ranges::count(change.accepted, "unsupported-p2p") != 0 &&
+          node.settings.own_file(paths::k_nvidia_drop_in).has_value()) {
+        return Plan{
+            .stops = {{"superseded",
+                       fmt::format("The P2P keys of change {0} stay on disk, and are unsafe without what "
+                                   "the units restore. Run `gpuvet rollback {0}` first.",
+                                   change.id)}}};
+      }
+    }
+    return Plan{.steps = TRY(installation_steps(node, {.program = persisted.program}, ""))};
   });
 }
 

@@ -6,6 +6,8 @@
 #include "change/kinds/boot.hpp"
 #include "change/kinds/firmware/firmware.hpp"
 #include "change/plan/undo_plan.hpp"
+#include "change/recipes/recipe_plan.hpp"
+#include "evidence/collect_settings.hpp"
 #include "gates/check.hpp"
 #include "gates/rule.hpp"
 
@@ -44,10 +46,20 @@ Result<Plan> plan_rollback(const Node& node, const Record& record, const Records
                                      "nothing staged in the BMC, `gpuvet rollback {} --abandon` will do.",
                                      record.id));
   }
-  note_activation_to_undo(node, plan);
+  Steps later;
+  for (const Record& other : records) {
+    std::ranges::copy_if(other.steps, std::back_inserter(later),
+                         [&](const Step& step) { return other.id > record.id && step.may_have_written(); });
+  }
+  undo_activation(node, later, plan);
   // This goes first, so that a reboot in between cannot bring the change back.
   const auto files = TRY(steps_to_forget(node, record));
   plan.steps.insert(plan.steps.begin(), files.begin(), files.end());
+  // A recipe's keys are unsafe without what the units restore, so they go even before those.
+  if (!tried_recipe(record.steps).name.empty()) {
+    std::ranges::stable_partition(
+        plan.steps, [](const Step& step) { return step.target.name == paths::k_nvidia_drop_in; });
+  }
   return plan;
 }
 

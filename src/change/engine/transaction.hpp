@@ -51,6 +51,9 @@ public:
   // Runs the gates, records them, and gives the faults that are new.
   std::vector<std::string> judge(const Node& node, std::vector<std::string> known, const Steps& steps);
 
+  // For files that were written after `judge`, and that the driver gate reads.
+  void judge_driver_again(const Node& node);
+
   void complain(const std::vector<std::string>& problems);
   // Journals the standing, and reports this run.
   Outcome conclude(Plan plan);

@@ -33,6 +33,27 @@ std::vector<int> others_in_force(const Journal& journal, int id) {
   return ids;
 }
 
+// Leaving a gate's options out must not make up for its failure.
+std::vector<std::string> unanswered_failures(const Record& record, const Verdict& verdict) {
+  std::vector<std::string> failures;
+  for (const auto& [gate, option] : {std::pair{Gate::runtime, "--active"}, {Gate::application, "--url"}}) {
+    std::map<Moment, Status> latest;
+    for (const Inspection& inspection : record.inspections) {
+      if (const auto found = inspection.gates.find(gate);
+          found != inspection.gates.end() && found->second != Status::skipped) {
+        latest[inspection.moment] = found->second;
+      }
+    }
+    if (verdict.status(gate) == Status::skipped && latest[Moment::after] == Status::fail &&
+        latest[Moment::before] != Status::fail) {
+      failures.push_back(fmt::format("the {} gate failed when it last ran with this change; confirm with {} "
+                                     "to run it again, or roll back",
+                                     to_string(gate), option));
+    }
+  }
+  return failures;
+}
+
 } // namespace
 
 GateResults try_gates_before(const Session& session, const Node& node, int id) {
@@ -48,6 +69,9 @@ GateResults try_gates_before(const Session& session, const Node& node, int id) {
   std::ignore = session.journal.attach(id, k_testing_mark, node.host.boot_id);
   Node measured = node;
   for (const FurtherGate& gate : session.further_gates) {
+    if (Interruptions::seen()) {
+      break;
+    }
     // After a hang, more traffic could take the machine with it.
     if (measured.measurements.active && measured.measurements.active->hung()) {
       found.remarks.emplace_back("A GPU test hung, so the gates after it did not run.");
@@ -143,6 +167,25 @@ void Transaction::keep_baseline(const Node& node, const GateResults& found) {
   });
 }
 
+void Transaction::judge_driver_again(const Node& node) {
+  Node measured = node;
+  if (const auto results = m_visit->results.find("active-tests.json"); results != m_visit->results.end()) {
+    if (auto restored = active::restore(results->second)) {
+      measured.measurements.active = std::make_shared<active::Results>(std::move(*restored));
+    }
+  }
+  Inspection now;
+  now.take_from(measured, check_node(measured));
+  m_record.gates[std::string(to_string(Gate::driver))] = to_string(now.gates.at(Gate::driver));
+  if (m_visit->is_listed) {
+    Inspection& kept = m_record.inspections.back();
+    kept.gates[Gate::driver] = now.gates.at(Gate::driver);
+    std::erase_if(kept.alarms, [&](const Alarm& alarm) {
+      return alarm.gate == Gate::driver && std::ranges::count(now.alarms, alarm.id, &Alarm::id) == 0;
+    });
+  }
+}
+
 std::vector<std::string> Transaction::judge(const Node& node, std::vector<std::string> known,
                                             const Steps& steps) {
   const Moment moment = moment_at(m_record.standing);
@@ -171,6 +214,9 @@ std::vector<std::string> Transaction::judge(const Node& node, std::vector<std::s
       !m_record.earlier_test_faults.empty()) {
     faults.emplace_back("the tests failed before the change too; to keep a change that does not cure them, "
                         "make it without --active and --url");
+  }
+  if (faults.empty() && moment == Moment::after) {
+    faults = unanswered_failures(m_record, verdict);
   }
   m_record.gates = Json::object();
   for (const Gate gate : k_gates) {

@@ -53,8 +53,8 @@ std::string grubby_command(const Step& step);
 
 // Adds the steps that carry the plan's settings into the boot loader and the initramfs, or else a note.
 void add_activation(const Node& node, const PlanOptions& options, Plan& plan);
-// Tells a rollback what it has to run, if the change had left the activating to its operator.
-void note_activation_to_undo(const Node& node, Plan& plan);
+// Rebuilds what one of the `later` steps built from the files that a rollback restores, or else says to.
+void undo_activation(const Node& node, const Steps& later, Plan& plan);
 StepKind activation_step_kind();
 
 } // namespace gpuvet::change

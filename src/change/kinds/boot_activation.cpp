@@ -106,6 +106,17 @@ Result<Written> run_activation(const Machine& machine, const Step& step) {
   return put_own_file(machine, stamp, step.after.at("built_from"));
 }
 
+Step activation_step(const BootProduct& product, const Node& node, const Steps& steps) {
+  const auto stamp = node.settings.own_file(product.stamp).value_or("");
+  const auto digest = source_digest(product, node, steps);
+  // The operator may have run the tool on other settings since, so the stamp must change all the same.
+  return {.kind = "activate",
+          .target = named_target(product.name),
+          .before = {{"built_from", or_null(stamp)}},
+          .after = {{"built_from", stamp == digest ? digest + " again" : digest}},
+          .detail = {{"stamp", product.stamp}, {"commands", product.commands}}};
+}
+
 // Kernels may have come and gone since the change.
 void aim_activation(const Saved& saved, Draft& draft) {
   if (saved.is_met()) {
@@ -151,12 +162,7 @@ void add_activation(const Node& node, const PlanOptions& options, Plan& plan) {
       commands.insert(commands.end(), product.commands.begin(), product.commands.end());
       continue;
     }
-    // The operator may have run the tool on other settings since, so the stamp must change all the same.
-    plan.steps.push_back({.kind = "activate",
-                          .target = named_target(product.name),
-                          .before = {{"built_from", or_null(stamp)}},
-                          .after = {{"built_from", stamp == digest ? digest + " again" : digest}},
-                          .detail = {{"stamp", product.stamp}, {"commands", product.commands}}});
+    plan.steps.push_back(activation_step(product, node, plan.steps));
   }
   if (!commands.empty()) {
     plan.notes.push_back(fmt::format("The next boot has this only after {}. Run that before you reboot, or "
@@ -165,14 +171,19 @@ void add_activation(const Node& node, const PlanOptions& options, Plan& plan) {
   }
 }
 
-void note_activation_to_undo(const Node& node, Plan& plan) {
+void undo_activation(const Node& node, const Steps& later, Plan& plan) {
   if (step_writing(plan.steps, paths::k_grub_drop_in) != nullptr &&
       boot_host_named(node.settings.boot.host).store != BootStore::drop_in) {
     plan.notes.emplace_back("This host does not read GRUB's drop-in. If you added its parameters in another "
                             "way, take them out again.");
   }
   for (const BootProduct& product : boot_products(node, plan.steps)) {
-    if (changes_source(product, plan.steps) && step_writing(plan.steps, product.name) == nullptr) {
+    if (!changes_source(product, plan.steps) || step_writing(plan.steps, product.name) != nullptr) {
+      continue;
+    }
+    if (step_writing(later, product.name) != nullptr) {
+      plan.steps.push_back(activation_step(product, node, plan.steps));
+    } else {
       plan.notes.push_back(fmt::format("If {} was rebuilt since the change, run {} after this rollback. The "
                                        "next boot has the change otherwise.",
                                        product.name, as_typed(product.commands)));

@@ -40,6 +40,8 @@ std::string what_happened(const Record& record, bool has_rebooted) {
   std::string moment = "while it was setting the machine up";
   if (!record.problems.empty()) {
     moment = fmt::format("before it had undone its failure ({})", record.problems.front());
+  } else if (record.standing == Standing::rolling_back) {
+    moment = "while it was being rolled back";
   } else if (std::ranges::none_of(record.steps, waits_for_test)) {
     moment = "while it was writing the verified result to disk";
   } else if (reached_test(record.steps)) {

@@ -6,6 +6,7 @@
 #include "gates/rule.hpp"
 
 #include <cmath>
+#include <functional>
 
 namespace gpuvet::change {
 namespace {
@@ -66,6 +67,17 @@ void explain_pairs(const PairTally& affected, const PairTally& controls, std::ve
                         : fmt::format("{} moved beyond the noise{}.",
                                       so_many_of(affected.moved.size(), affected.compared, "affected pair"),
                                       size_of_move(affected.moved)));
+  if (affected.better != 0 && affected.better != affected.moved.size()) {
+    // One figure for all would hide either side.
+    auto better = affected.moved;
+    auto worse = affected.moved;
+    const auto is_better = [](const PairRates& pair) { return PairTally({pair}).better != 0; };
+    std::erase_if(better, std::not_fn(is_better));
+    std::erase_if(worse, is_better);
+    reasons.back() = fmt::format("Of {}, {} got better{}, and {} got worse{}.",
+                                 count_of(affected.compared, "affected pair"), better.size(),
+                                 size_of_move(better), worse.size(), size_of_move(worse));
+  }
   if (controls.compared != 0) {
     const bool by_chance = !controls.moved.empty() && controls.is_scatter();
     reasons.push_back(
@@ -144,14 +156,7 @@ std::string why_unmeasured(const Dossier& dossier) {
              : "The tests left no rate that can be compared; see the gates and the bundles.";
 }
 
-} // namespace
-
-std::string_view to_string(Conclusion::Kind kind) {
-  constexpr std::array names{"caused", "noise", "inconclusive", "not-measured"};
-  return names.at(static_cast<std::size_t>(kind));
-}
-
-Conclusion draw_conclusion(const Dossier& dossier) {
+Conclusion conclude_from_rates(const Dossier& dossier) {
   using enum Conclusion::Kind;
   const Effects& effects = dossier.effects;
   const PairTally affected(effects.pairs.at(PairRole::affected));
@@ -206,6 +211,27 @@ Conclusion draw_conclusion(const Dossier& dossier) {
     return undecided("the samples scatter too widely to tell");
   }
   return {noise, "Any difference is noise: what was measured only scatters.", reasons};
+}
+
+} // namespace
+
+std::string_view to_string(Conclusion::Kind kind) {
+  constexpr std::array names{"caused", "noise", "inconclusive", "not-measured"};
+  return names.at(static_cast<std::size_t>(kind));
+}
+
+Conclusion draw_conclusion(const Dossier& dossier) {
+  Conclusion conclusion = conclude_from_rates(dossier);
+  // No gain in speed outweighs a gate that broke.
+  for (const Gate gate : k_gates) {
+    const Inspection* before = dossier.judged(Moment::before, gate);
+    const Inspection* after = dossier.judged(Moment::after, gate);
+    if (conclusion.kind != Conclusion::Kind::not_measured && before != nullptr && after != nullptr &&
+        before->gates.at(gate) != Status::fail && after->gates.at(gate) == Status::fail) {
+      conclusion.headline.insert(0, fmt::format("The {} gate failed with this change. ", to_string(gate)));
+    }
+  }
+  return conclusion;
 }
 
 } // namespace gpuvet::change

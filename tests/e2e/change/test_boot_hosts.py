@@ -352,3 +352,19 @@ def test_the_early_unit_gets_a_copy_of_a_program_that_is_mounted_late(host):
     assert server.json("persist", "--remove", "--yes").code == 0 and not copy.exists()
     assert server.rollback("3").code == 0 and copy.exists()
     assert server.rollback("1").code == 0 and not copy.exists()
+
+
+def test_a_later_drop_in_that_would_cancel_ours_is_named(host):
+    theirs = "/etc/default/grub.d/zz-local.cfg"
+    server = host(files={theirs: 'GRUB_CMDLINE_LINUX_DEFAULT="quiet"\n'})
+    outcome = server.run("apply", "--fix", "iommu-translated", "--at-boot", "--activate", "--yes")
+    assert theirs in outcome.out + outcome.err and not (server.root / GRUB[1:]).exists()
+
+
+def test_a_rollback_rebuilds_the_menu_that_a_later_change_activated(host):
+    server = host("proxmox")
+    assert server.apply("--at-boot", **IDENTITY).code == 4 and activate(server, **IDENTITY).code == 4
+    assert "iommu=pt" in next_parameters(server.root)
+    server.rollback("2")
+    server.rollback("1")
+    assert "iommu=pt" not in next_parameters(server.root)

@@ -214,3 +214,20 @@ def test_a_damaged_note_of_the_verification_is_replaced(machine):
     server = Server(machine(devices=["cmp90hx"] * 2, files={"/etc/gpuvet/p2p-verified": "format"}))
     assert fix(server).code == 0
     assert server.check().alarms() == {}
+
+
+def test_the_record_of_a_verified_recipe_shows_no_alarm_and_both_sides(machine):
+    server = Server(machine("cmp90hx-stock"))
+    assert fix(server).code == 0
+    record = server.run("history", "1", "--format", "markdown").out
+    assert "8 got better" in record and "12 got worse" in record
+    assert "driver gate went" not in record and "driver-options" not in record
+
+
+def test_the_units_do_not_go_while_the_keys_stay(machine):
+    server = Server(machine(**TWO_CMPS))
+    assert fix(server).code == 0
+    removed = server.json("persist", "--remove", "--yes")
+    assert stops(removed) == {"superseded"} and "`gpuvet rollback 1`" in said(removed)
+    order = [target for _, target in steps(server.rollback())]
+    assert order.index(DROP_IN) < order.index("/etc/gpuvet/persisted.json")

@@ -255,3 +255,30 @@ def test_a_fix_is_narrowed_to_one_pair(machine):
 def test_the_fix_of_a_symptom_points_to_its_cause(machine, symptom):
     assert "plan --fix acs-redirect" in machine(**TWO_SWITCHES).run("plan", "--fix", symptom).err
     assert f"gpuvet explain {symptom}" in said(machine(devices=["l40s"]).json("plan", "--fix", symptom))
+
+
+def test_a_signal_in_the_tests_before_a_change_stops_it(machine):
+    server = Server(machine(**TWO_SWITCHES))
+    with ChatServer(on_models=lambda _: process.terminate()) as model:
+        with server.start(BINARY, *CLEAR_ACS, "--url", model.url) as process:
+            text = "".join(process.communicate(timeout=120))
+    assert process.returncode == 1 and "interrupted" in text and server.writes() == []
+    assert not list((server.root / JOURNAL).glob("*testing"))
+
+
+def test_a_gate_that_failed_is_not_passed_by_leaving_it_out(machine):
+    server = Server(machine(**TWO_SWITCHES))
+    assert server.run(*CLEAR_ACS, "--active", "--confirm-within", "1h").code == 0
+    with ChatServer() as model:
+        gone = model.url
+    assert server.run("confirm", "--url", gone).code == 1
+    plain = server.run("confirm")
+    assert plain.code == 1 and "confirm with --url" in " ".join(plain.out.split())
+    with ChatServer() as model:
+        assert server.run("confirm", "--url", model.url, "--requests", "5", "--concurrency", "1").code == 0
+
+
+def test_a_credential_in_the_reason_is_not_journalled(machine):
+    server = Server(machine(**TWO_SWITCHES))
+    assert server.run(*CLEAR_ACS, "--reason", "see token=hunter2").code == 0
+    assert "see token=" in server.run("history").out and "hunter2" not in server.run("history", "1").out

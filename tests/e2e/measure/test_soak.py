@@ -161,7 +161,7 @@ def test_an_interrupted_soak_reports_and_is_no_pass(machine, send, number):
         os.killpg(process.pid, 0)
 
 
-def test_ctrl_c_in_the_soak_of_a_change_rolls_it_back(machine, tmp_path):
+def test_ctrl_c_in_the_soak_before_a_change_stops_it(machine, tmp_path):
     server = machine(devices=["l40s", "a100"], nvidia={"log_calls": True})
     (tmp_path / "state.yaml").write_text("{version: 1, mig: [{gpus: [1], instances: {1g.5gb: 1}}]}")
     with server.start(
