@@ -58,4 +58,6 @@ if(GPUVET_PORTABLE)
 endif()
 
 # As one large file, this layer reaches g++'s limit on inlining, and its many tests of a line's start become calls.
-target_compile_options(gpuvet_input PRIVATE $<$<CXX_COMPILER_ID:GNU>:--param=inline-unit-growth=200>)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND NOT GPUVET_SANITIZE)
+  target_compile_options(gpuvet_input PRIVATE $<$<CONFIG:Release>:--param=inline-unit-growth=200>)
+endif()

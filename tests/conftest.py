@@ -1,4 +1,5 @@
 import itertools
+import signal
 
 import pytest
 
@@ -6,6 +7,9 @@ pytest.register_assert_rewrite("field", "harness")
 
 import gpusim  # noqa: E402
 from harness import Machine  # noqa: E402
+
+# A shell starts a background job with Ctrl-C ignored, and every program under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_itemcollected(item):

@@ -87,6 +87,7 @@ VersionOrder order_parts(VersionParts first, VersionParts second) {
     return order_of_longer({a, first.end()}, is_number_part(first.front()));
   }
   if (a == first.end()) {
+    // NOLINTNEXTLINE(clang-diagnostic-zero-as-null-pointer-constant): this is how an order is reversed.
     return 0 <=> order_of_longer({b, second.end()}, is_number_part(first.front()));
   }
   if (is_number_part(*a) && is_number_part(*b)) {

@@ -34,7 +34,9 @@ struct Expectation {
   std::optional<std::string> observed;
   std::optional<std::partial_ordering> order; // of what was observed, where a least value is expected
 
-  bool met() const { return observed && (order ? *order >= 0 : to_lower(*observed) == to_lower(expected)); }
+  bool met() const {
+    return observed && (order ? std::is_gteq(*order) : to_lower(*observed) == to_lower(expected));
+  }
 };
 
 struct ProfileOutcome {

@@ -154,9 +154,8 @@ def try_gpus(suite: Suite, log: xml.Element, soak: int, output: Path) -> bool:
             print(
                 "DIFFERS     {subject}, {fact}: gpuvet has {ours}, and {source} has {theirs}".format(**entry)
             )
-    print(
-        f"{'compared':12}{outcomes.count('same')} facts agree; {outcomes.count('not shown')} are not shown here"
-    )
+    same, unshown = outcomes.count("same"), outcomes.count("not shown")
+    print(f"{'compared':12}{same} facts agree; {unshown} are not shown here")
 
     simulated = suite.gpuvet("check", "check --redact", 25).document().get("simulated", False)
     suite.gpuvet("mig", "mig list", 20)

@@ -18,7 +18,7 @@ struct DeviceRange {
   std::uint16_t last = 0;
 };
 
-struct Recipe {
+struct Recipe {          // NOLINT(clang-analyzer-optin.performance.Padding): each row reads in this order.
   std::string_view name; // Several rows share one, for different cards or branches.
   std::span<const DeviceRange> devices;
   int first_branch = 0;

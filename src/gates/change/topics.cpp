@@ -114,17 +114,6 @@ constexpr Topic k_change_topics[] = {
      "If the machine then fails to boot, or the fault goes, nothing shows which setting did it.",
      "A judgement, when a state needs more than one firmware step.",
      "Change one setting at a time, Above 4G Decoding first, or pass `--accept several-settings`."},
-    {"device-missing", "A device has gone since the firmware was changed",
-     "A new layout of buses or addresses can leave a card out, and a BIOS update can reset a slot's "
-     "bifurcation.",
-     "It yields to nothing. GPUs, NICs, drives and their controllers count, and functions of the chipset do "
-     "not.",
-     "Run `gpuvet rollback`. If the device was meant to go, `gpuvet rollback ID --abandon` closes the "
-     "change."},
-    {"device-moved", "A device has a new address since the firmware was changed",
-     "Interface names, guests' definitions and boot parameters often rest on PCI addresses.",
-     "A judgement of `confirm`. Devices are recognised by serial number, slot and position.",
-     "Run `gpuvet rollback`, or mend what names the old address and pass `--accept device-moved`."},
     {"firmware-unverified", "Nothing shows the firmware setting",
      "The kernel does not list the setting, no export has it, and it leaves no trace that gpuvet knows.",
      "A judgement of `confirm`, which the record keeps.",

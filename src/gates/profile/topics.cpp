@@ -4,16 +4,22 @@ namespace gpuvet {
 namespace {
 
 constexpr Topic k_profile_topics[] = {
-    {"device-missing", "A device of the profile is missing",
-     "A GPU, NIC, drive or NVSwitch that the profile lists is not on the bus.",
+    {"device-missing", "A device is missing",
+     "A GPU, NIC, drive or NVSwitch that the profile lists, or that was there before a firmware change, is "
+     "not on the bus. A new layout of buses can leave a card out, and a BIOS update can reset a slot's "
+     "bifurcation.",
      "Devices are matched by identity where the profile is pinned, then by slot and tree position, and by "
-     "address last, so the devices that were renumbered are not blamed.",
-     "If a firmware setting was just changed, undo it. Otherwise reseat the device."},
+     "address last, so the devices that were renumbered are not blamed. After a firmware change it stops "
+     "`confirm`, and cannot be accepted.",
+     "If a firmware setting was just changed, undo it, as `gpuvet rollback` says; if the device was meant to "
+     "go, `gpuvet rollback ID --abandon` closes that change. Otherwise reseat the device."},
     {"device-moved", "A device has another address or place",
      "The device is there, but in another slot, or its bus was renumbered. Whatever names it by address now "
      "names something else.",
-     "It is a warning, and a failure when the profile is pinned.",
-     "Update VM definitions, udev rules and boot parameters, and capture the profile again."},
+     "It is a warning, and a failure when the profile is pinned. After a firmware change it is a judgement "
+     "of `confirm`.",
+     "Update VM definitions, udev rules and boot parameters, and capture the profile again. After a firmware "
+     "change, then pass `--accept device-moved`, or roll back."},
     {"device-unexpected", "A device is not in the profile",
      "The node has a GPU, NIC, drive or NVSwitch that the profile does not list.",
      "It fails for a GPU or under a pinned profile, and is otherwise a warning. A kind of device that the "

@@ -27,7 +27,7 @@ constexpr const char* k_soak_cooling_advice =
 constexpr const char* k_soak_power_advice =
     "Check the power supplies and the GPU's power cables; `sudo ipmitool sel list` shows what the BMC saw.";
 
-struct SoakCounter {
+struct SoakCounter { // NOLINT(clang-analyzer-optin.performance.Padding): each row reads in this order.
   CountedError kind;
   std::string_view noun;
   Severity severity;

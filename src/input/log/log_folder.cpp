@@ -156,7 +156,7 @@ void LogFolder::add_line(std::string_view line) {
   ++repeats.count;
   repeats.last_number = m_lines_read;
   repeats.prefix_length = found->prefix.size();
-  repeats.last.assign(text.data(), found->prefix.size() + found->message.size());
+  repeats.last.assign(text, 0, found->prefix.size() + found->message.size());
 }
 
 void LogFolder::add(std::string_view lines) {

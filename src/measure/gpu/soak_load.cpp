@@ -205,7 +205,7 @@ private:
     for (const auto& [from, to] : pairs) {
       m_bench.reporter.step(enabled ? "enabling peer access" : "disabling peer access", {from, to});
       const CudaSession& session = *at(from).session;
-      const cuda::Context peer = at(to).session->context();
+      auto* const peer = at(to).session->context();
       TRY(session.make_current());
       TRY(enabled ? session.driver().cuCtxEnablePeerAccess(peer, 0U)
                   : session.driver().cuCtxDisablePeerAccess(peer));

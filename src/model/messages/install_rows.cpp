@@ -115,7 +115,8 @@ constexpr Message k_install_rows[] = {
     {.id = "dkms-headers",
      .pattern = "Your kernel headers for kernel*cannot be found|Unable to find the kernel source tree|kernel "
                 "headers for this kernel do*not seem to be installed|kernel source for this kernel does not "
-                "seem to be installed|The kernel header file*does not exist",
+                "seem to be installed|The kernel header file*does not exist|Unable to find a match: "
+                "kernel-*|Unable to locate package linux-headers*",
      .layer = Layer::kernel,
      .brief = "kernel headers are missing",
      .cause = "The module cannot be built, because the kernel's headers are not installed.",

@@ -37,7 +37,7 @@ class Operator(Reader):
 
     def firmware(self, description):
         self.description = yaml.safe_load(description)
-        self.reboot(None)
+        self.reboot("")
 
     def meanwhile(self, script):
         assert self.machine.shell(script).code == 0

@@ -18,7 +18,7 @@ struct Wish {
 
 Result<std::string> short_text(const Yaml& entry, std::string_view key) {
   const Yaml* field = TRY(entry.at(key));
-  const std::string text(trim(TRY(field->text())));
+  std::string text(trim(TRY(field->text())));
   if (text.empty() || text.size() > k_longest_word || printable(text) != text ||
       contains_any(text, {"\n", "\t"})) {
     return field->error(fmt::format("expected one line of 1 to {} characters", k_longest_word));
@@ -191,7 +191,7 @@ Json state(const Node& node) {
 }
 
 std::string show(const Step& step, const Json& value) {
-  const auto text = value_in(value);
+  auto text = value_in(value);
   if (!text.empty()) {
     return text;
   }
