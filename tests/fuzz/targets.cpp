@@ -11,6 +11,7 @@
 #include "gates/check.hpp"
 #include "input/decode.hpp"
 #include "input/load.hpp"
+#include "input/log/log_folder.hpp"
 #include "measure/llm/chat.hpp"
 #include "pci/config_decoder.hpp"
 
@@ -69,6 +70,9 @@ bool run_kernel_log(std::string_view bytes) {
   evidence.put(std::string(paths::k_kernel_log), std::string(bytes));
   evidence.put(paths::k_journal_earlier_boots, std::string(bytes));
   judge(decode_evidence(evidence, Source::live));
+  LogFolder folder; // By itself it takes only texts that are larger than a fuzzer's.
+  folder.add(bytes);
+  run_input(std::move(folder).finish().text);
   return run_input(bytes);
 }
 

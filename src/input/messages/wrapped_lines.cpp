@@ -57,7 +57,10 @@ std::string with_log_lines_rejoined(std::string text) {
   if (text.size() > k_largest_mail) {
     return text;
   }
-  const auto lines = split_lines(text);
+  auto lines = split_lines(text);
+  for (auto& line : lines) {
+    line.remove_suffix(line.ends_with('\r') ? 1 : 0);
+  }
   // A program that wraps leaves no long line.
   if (std::ranges::any_of(lines, [](std::string_view line) {
         return without_mail_quote(line).size() > k_widest_mail && is_stamped_log_line(line);

@@ -103,3 +103,13 @@ END = "[    9.000000] Freeing unused kernel image (initmem) memory: 3244K\n"
 def test_only_a_whole_log_shows_that_there_was_no_xid(machine, change, outcome):
     checks = check_text(change(machine(devices=["l40s"]).dmesg() + END)).json["checks"]
     assert [check["outcome"] for check in checks if check["id"] == "xids"] == [outcome]
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_a_line_that_mail_wrapped_is_read_with_either_line_end(newline):
+    lines = [
+        "[    3.000001] amdgpu 0000:41:00.0: Direct firmware load for",
+        "amdgpu/navi10_sos.bin failed with error -2",
+        "[    3.000002] amdgpu 0000:41:00.0: Fatal error during GPU init",
+    ]
+    assert "firmware" in check_text(newline.join(lines) + newline).json["answer"]
