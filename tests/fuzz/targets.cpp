@@ -12,6 +12,7 @@
 #include "input/decode.hpp"
 #include "input/load.hpp"
 #include "input/log/log_folder.hpp"
+#include "input/packed/unpack.hpp"
 #include "measure/llm/chat.hpp"
 #include "pci/config_decoder.hpp"
 
@@ -42,7 +43,10 @@ bool run_input(std::string_view bytes) {
   if (node) {
     judge(*node);
   } else {
-    require(node.error().kind == Error::Kind::invalid, "bad input is reported as such");
+    // Damaged packing has a kind of its own, since the rest of a folder is still read.
+    const bool is_packed = is_compressed(bytes) || is_zip(bytes) || is_tar(bytes);
+    require(node.is(Error::Kind::invalid) || (is_packed && node.is(Error::Kind::failed)),
+            "bad input is reported as such");
   }
   return node.has_value();
 }
