@@ -165,11 +165,14 @@ std::optional<Finding> staleness_finding(const Profile& profile, const Observati
     observed.push_back("today is " + format_date(date));
     reasons.push_back("its review was due on " + format_date(*profile.review_by));
   }
+  // Another driver has another srcversion, which then tells nothing more.
+  const bool has_other_driver = profile.versions.contains("driver") && seen.versions.contains("driver") &&
+                                profile.versions.at("driver") != seen.versions.at("driver");
   for (const auto& [key, value] : profile.versions) {
     const auto now = seen.versions.find(key);
     const auto least = profile.min_versions.find(key);
     // A version that misses its minimum has a finding of its own, and is no reason to change the profile.
-    if (now == seen.versions.end() || now->second == value ||
+    if (now == seen.versions.end() || now->second == value || (key == "srcversion" && has_other_driver) ||
         (least != profile.min_versions.end() && !std::is_gteq(order_versions(now->second, least->second)))) {
       continue;
     }

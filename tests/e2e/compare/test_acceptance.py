@@ -86,7 +86,9 @@ def test_a_bad_node_fails_and_its_report_fails_in_a_fleet(machine, profile, tmp_
     outcome = accept(server, profile)
     finding = outcome.one(finding_id)
     assert (outcome.code, finding["severity"]) == (1, "fail") and words in finding["summary"], outcome
-    assert not {"profile-stale", "evidence-missing"} & set(outcome.alarms()), outcome
+    # That node has the proprietary module in place of the profile's.
+    swap = {"profile-stale"} if name == "no-gpudirect" else set()
+    assert {"profile-stale", "evidence-missing"} & set(outcome.alarms()) == swap, outcome
 
     (tmp_path / "report.json").write_text(server.json("check", "--active", env=noise(1)).out)
     survey = run_json("fleet", tmp_path / "report.json", "--profile", profile)
