@@ -69,7 +69,8 @@ Result<> Descriptor::read_more(std::string& bytes, std::size_t most) const {
       break;
     }
     struct stat status{};
-    if (bytes.size() == earlier && std::cmp_equal(got, chunk.size()) && ::fstat(m_fd, &status) == 0) {
+    if (bytes.size() == earlier && bytes.capacity() < most && std::cmp_equal(got, chunk.size()) &&
+        ::fstat(m_fd, &status) == 0) {
       bytes.reserve(std::min(most, static_cast<std::size_t>(status.st_size)));
       fault_in(bytes);
     }

@@ -8,12 +8,15 @@
 
 #include <algorithm>
 #include <bit>
+#include <ranges>
 
 namespace gpuvet {
 namespace {
 
 constexpr std::size_t k_kept_of_a_gist = 8; // No finding quotes more.
 constexpr std::size_t k_most_gists = 4096;
+constexpr std::size_t k_chatter_gist = 0;
+constexpr std::size_t k_no_gist = 1;
 
 template <typename... Parts>
 std::size_t combined_hash(const Parts&... parts) {
@@ -59,8 +62,8 @@ std::size_t LineNumbers::original(std::size_t kept) const {
   return next == m_dropped.begin() ? kept : kept + std::prev(next)->second;
 }
 
-// Equal for messages that the decoder and the table of messages take alike. Nothing for a turning point.
-std::optional<std::size_t> LogFolder::gist_of(std::string_view message) {
+// Equal for messages that the decoder and the table of messages take alike. A turning point has none.
+std::size_t LogFolder::gist_of(std::string_view message) {
   const auto hash = [&] { return std::hash<std::string_view>{}(message); };
   if (const auto known = m_was_chatter ? m_gists.end() : m_gists.find(hash()); known != m_gists.end()) {
     return known->second;
@@ -70,10 +73,10 @@ std::optional<std::size_t> LogFolder::gist_of(std::string_view message) {
   const auto match = messages::match_line(message, messages::Printer::anyone);
   m_was_chatter = part.empty() && !match;
   if (m_was_chatter) {
-    return 0;
+    return k_chatter_gist;
   }
   if (is_turning_point(message, match)) {
-    return std::nullopt;
+    return k_no_gist;
   }
   // A row's device may stand anywhere in the line. The lines of one of NVIDIA's messages must stay together,
   // and differ in how they start.
@@ -95,22 +98,22 @@ void LogFolder::keep(std::string_view line) {
 
 // In the order in which each came last, since the last word on a device decides.
 void LogFolder::end_run() {
-  if (m_run.empty()) {
-    return;
-  }
   std::map<std::size_t, const Repeats*> in_order;
-  for (const auto& [gist, repeats] : m_run) {
+  const auto add_counted = [&](const Repeats& repeats) {
     if (repeats.count != 0) {
       in_order[repeats.last_number] = &repeats;
     }
-  }
+  };
+  add_counted(m_chatter);
+  std::ranges::for_each(std::views::values(m_run), add_counted);
   for (const auto& [number, repeats] : in_order) {
-    const auto prefix = std::string_view(repeats->last).substr(0, repeats->prefix_length);
+    const auto prefix = repeats->latest().substr(0, repeats->prefix_length);
     m_folded.text += fmt::format("{}{}\n", prefix.empty() ? "kernel: " : prefix,
-                                 repeated_message(repeats->last.substr(prefix.size()), repeats->count));
+                                 repeated_message(repeats->latest().substr(prefix.size()), repeats->count));
     ++m_lines_kept;
   }
   m_run = {};
+  m_chatter = {};
 }
 
 void LogFolder::follow_stamp(const LogLine& line) {
@@ -123,31 +126,36 @@ void LogFolder::follow_stamp(const LogLine& line) {
   m_trusted.set(static_cast<std::size_t>(line.form));
 }
 
-void LogFolder::add_line(std::string_view line) {
-  ++m_lines_read;
-  const auto text = trim(line);
-  const auto alike = line.ends_with('\n') ? m_stamp.split(text) : std::nullopt;
-  const auto found = alike || !line.ends_with('\n') ? alike : split_log_line(text, m_trusted);
-  // The journal puts no stamp before the further lines of a message.
-  const bool is_own = found && !found->is_wrapped && !is_compound(*found) &&
-                      (found->form != LogLine::Form::bare || text.starts_with("NVRM: "));
-  const auto gist = is_own ? gist_of(found->message) : std::nullopt;
-  if (!gist) {
-    if (!m_run.empty() && (found || !messages::is_system_log_line(text))) {
-      end_run();
-      m_trusted.reset();
-      m_stamp = {};
-    }
-    keep(line);
-    return;
-  }
-  if (!alike && found->form != LogLine::Form::bare) {
-    follow_stamp(*found);
-  }
+LogFolder::Repeats& LogFolder::repeats_of(std::size_t gist) {
   if (m_run.size() >= k_most_gists) {
     end_run();
   }
-  Repeats& repeats = m_run[*gist];
+  return gist == k_chatter_gist ? m_chatter : m_run[gist];
+}
+
+void LogFolder::add_other(std::string_view line, bool is_kernels) {
+  if ((!m_run.empty() || m_chatter.kept != 0) && (is_kernels || !messages::is_system_log_line(trim(line)))) {
+    end_run();
+    m_trusted.reset();
+    m_stamp = {};
+  }
+  keep(line);
+}
+
+void LogFolder::add_message(std::string_view line, std::string_view text, const LogLine& found,
+                            bool is_alike) {
+  // The journal puts no stamp before the further lines of a message.
+  const bool is_own = !found.is_wrapped && !is_compound(found) &&
+                      (found.form != LogLine::Form::bare || text.starts_with("NVRM: "));
+  const std::size_t gist = is_own ? gist_of(found.message) : k_no_gist;
+  if (gist == k_no_gist) {
+    add_other(line, true);
+    return;
+  }
+  if (!is_alike && found.form != LogLine::Form::bare) {
+    follow_stamp(found);
+  }
+  Repeats& repeats = repeats_of(gist);
   if (repeats.kept < k_kept_of_a_gist) {
     ++repeats.kept;
     keep(line);
@@ -155,8 +163,21 @@ void LogFolder::add_line(std::string_view line) {
   }
   ++repeats.count;
   repeats.last_number = m_lines_read;
-  repeats.prefix_length = found->prefix.size();
-  repeats.last.assign(text, 0, found->prefix.size() + found->message.size());
+  repeats.prefix_length = found.prefix.size();
+  repeats.later = text.substr(0, found.prefix.size() + found.message.size());
+}
+
+void LogFolder::add_line(std::string_view line) {
+  ++m_lines_read;
+  const auto text = trim(line);
+  const bool is_whole = line.ends_with('\n');
+  if (const LogLine* alike = is_whole ? m_stamp.split(text) : nullptr) {
+    add_message(line, text, *alike, true);
+  } else if (const auto found = is_whole ? split_log_line(text, m_trusted) : std::nullopt) {
+    add_message(line, text, *found, false);
+  } else {
+    add_other(line, false);
+  }
 }
 
 void LogFolder::add(std::string_view lines) {
@@ -165,6 +186,13 @@ void LogFolder::add(std::string_view lines) {
     add_line(lines.substr(0, length));
     lines.remove_prefix(length);
   }
+  const auto settle = [](Repeats& repeats) {
+    if (!repeats.later.empty()) {
+      repeats.last = std::exchange(repeats.later, {});
+    }
+  };
+  settle(m_chatter);
+  std::ranges::for_each(std::views::values(m_run), settle);
 }
 
 FoldedText LogFolder::finish() && {

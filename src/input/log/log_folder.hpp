@@ -37,10 +37,16 @@ private:
     std::size_t last_number = 0;
     std::size_t prefix_length = 0;
     std::string last;
+    std::string_view later; // in the lines that are being added; it replaces `last`
+
+    std::string_view latest() const { return later.empty() ? last : later; }
   };
 
   void add_line(std::string_view line);
-  std::optional<std::size_t> gist_of(std::string_view message);
+  void add_message(std::string_view line, std::string_view text, const LogLine& found, bool is_alike);
+  void add_other(std::string_view line, bool is_kernels);
+  std::size_t gist_of(std::string_view message);
+  Repeats& repeats_of(std::size_t gist);
   void follow_stamp(const LogLine& line);
   void keep(std::string_view line);
   void end_run();
@@ -51,6 +57,7 @@ private:
 
   // A run is one host's lines from one boot, with nothing between them that could change their meaning.
   std::unordered_map<std::size_t, Repeats> m_run;
+  Repeats m_chatter; // the messages that tell nothing
   std::string m_host;
   StampMatcher m_stamp;
   LogLine::Forms m_trusted;

@@ -29,22 +29,22 @@ bool may_extend_stamp(std::string_view message) {
 
 void StampMatcher::remember(const LogLine& line) {
   m_prefix = line.prefix;
-  m_form = line.form;
+  m_line.form = line.form;
   m_host_start = line.host.empty() ? 0 : static_cast<std::size_t>(line.host.data() - line.prefix.data());
   m_host_length = line.host.size();
   m_uptime_start = line.uptime ? std::min(m_prefix.find('['), m_prefix.size()) : m_prefix.size();
   m_free.resize(m_prefix.size());
   std::ranges::transform(m_prefix, m_free.begin(), [](char c) { return is_digit(c) ? '\x0f' : '\0'; });
   m_free.replace(m_host_start, m_host_length, m_host_length, '\0');
-  if (m_form == LogLine::Form::record) { // Its first number tells who wrote it.
+  if (line.form == LogLine::Form::record) { // Its first number tells who wrote it.
     std::fill_n(m_free.begin(), m_prefix.find(','), '\0');
   }
 }
 
-std::optional<LogLine> StampMatcher::split(std::string_view line) {
+const LogLine* StampMatcher::split(std::string_view line) {
   const std::size_t length = m_prefix.size();
   if (length < k_word_size || line.size() <= length) {
-    return std::nullopt;
+    return nullptr;
   }
   std::uint64_t differences = 0;
   for (std::size_t next = 0; next < length; next += k_word_size) {
@@ -54,10 +54,13 @@ std::optional<LogLine> StampMatcher::split(std::string_view line) {
   const auto prefix = line.substr(0, length);
   if (differences != 0 || prefix.substr(m_uptime_start) < std::string_view(m_prefix).substr(m_uptime_start) ||
       may_extend_stamp(line.substr(length))) {
-    return std::nullopt;
+    return nullptr;
   }
-  std::ranges::copy(prefix.substr(m_uptime_start), m_prefix.data() + m_uptime_start);
-  return LogLine{m_form, prefix, line.substr(length), prefix.substr(m_host_start, m_host_length)};
+  prefix.copy(m_prefix.data() + m_uptime_start, length, m_uptime_start);
+  m_line.prefix = prefix;
+  m_line.message = line.substr(length);
+  m_line.host = prefix.substr(m_host_start, m_host_length);
+  return &m_line;
 }
 
 } // namespace gpuvet

@@ -213,10 +213,13 @@ private:
       const auto bytes = sample_at(&line[at]);
       const auto hash = hash_of(bytes);
       for (auto i = m_chains[hash % k_chains]; i != 0; i = m_samples[i].next) {
+        if (m_samples[i].bytes != bytes) {
+          continue;
+        }
         const std::size_t index = m_samples[i].alternative;
         const Alternative& alternative = m_alternatives[index];
-        if (m_samples[i].bytes != bytes || (printer == Printer::kernel && !alternative.is_kernels) ||
-            at < m_samples[i].offset || !stands_at(line, at - m_samples[i].offset, alternative.longest)) {
+        if ((printer == Printer::kernel && !alternative.is_kernels) || at < m_samples[i].offset ||
+            !stands_at(line, at - m_samples[i].offset, alternative.longest)) {
           continue;
         }
         if (const auto place = std::ranges::lower_bound(found, index);
