@@ -39,6 +39,12 @@ Result<std::string> gzip(std::string_view bytes) {
 }
 
 Result<Unpacked> gunzip(std::string_view packed, std::size_t limit) {
+  Unpacked unpacked;
+  unpacked.cut = TRY(gunzip(packed, limit, [&](std::string_view piece) { unpacked.bytes += piece; }));
+  return unpacked;
+}
+
+Result<bool> gunzip(std::string_view packed, std::size_t limit, const ByteSink& sink) {
   z_stream stream{};
   if (inflateInit2(&stream, k_gzip_window_bits) != Z_OK) {
     return failure(Error::Kind::failed, "no memory to unpack gzip data");
@@ -47,21 +53,22 @@ Result<Unpacked> gunzip(std::string_view packed, std::size_t limit) {
   stream.next_in = reinterpret_cast<const Bytef*>(packed.data());
   stream.avail_in = static_cast<uInt>(packed.size());
 
-  Unpacked unpacked;
+  std::size_t size = 0;
   std::array<char, 65536> chunk;
   while (true) {
     stream.next_out = reinterpret_cast<Bytef*>(chunk.data());
     stream.avail_out = chunk.size();
     const int status = inflate(&stream, Z_NO_FLUSH);
     const std::size_t got = chunk.size() - stream.avail_out;
-    if (unpacked.bytes.size() + got > limit) {
+    size += got;
+    if (size > limit) {
       return invalid("unpacks to more than the limit of {}", format_size(limit));
     }
-    unpacked.bytes.append(chunk.data(), got);
+    sink({chunk.data(), got});
     if (status == Z_STREAM_END) {
       const auto rest = packed.substr(packed.size() - stream.avail_in);
       if (rest.find_first_not_of(std::string_view("\0\r\n", 3)) == std::string_view::npos) {
-        return unpacked;
+        return false;
       }
       if (!is_gzip(rest)) {
         return invalid("other data follows the gzip data, at byte {}; give it as a file of its own",
@@ -69,8 +76,7 @@ Result<Unpacked> gunzip(std::string_view packed, std::size_t limit) {
       }
       inflateReset(&stream);
     } else if (status == Z_BUF_ERROR) {
-      unpacked.cut = true;
-      return unpacked;
+      return true;
     } else if (status != Z_OK) {
       return invalid("damaged gzip data near byte {}: {}", packed.size() - stream.avail_in,
                      stream.msg != nullptr ? stream.msg : "unknown fault");

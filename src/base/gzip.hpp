@@ -2,6 +2,7 @@
 
 #include "base/result.hpp"
 
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -18,5 +19,9 @@ Result<std::string> gzip(std::string_view bytes);
 
 // Reads concatenated members too: nvidia-bug-report.sh appends one for each section.
 Result<Unpacked> gunzip(std::string_view packed, std::size_t limit);
+
+using ByteSink = std::function<void(std::string_view)>;
+// The same, piece by piece. True when the stream was cut.
+Result<bool> gunzip(std::string_view packed, std::size_t limit, const ByteSink& sink);
 
 } // namespace gpuvet

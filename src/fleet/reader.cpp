@@ -56,7 +56,8 @@ void find_nodes(const std::string& path, NodeFiles& files, Census& census) {
 Result<std::optional<std::string>> report_in(const std::string& path) {
   auto bytes = is_folder(path) ? "" : TRY(read_file(path, limits::k_input_size));
   if (is_compressed(bytes)) {
-    bytes = TRY(decompress(bytes, limits::k_input_size)).bytes;
+    TRY(decompress(std::exchange(bytes, {}), limits::k_input_size,
+                   [&](std::string_view piece) { bytes += piece; }));
   }
   const auto text = clean_text(std::move(bytes));
   if (!text || (!trim(*text).starts_with('{') && !contains(*text, "\"gpuvet.report/"))) {

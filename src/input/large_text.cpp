@@ -18,35 +18,80 @@ bool starts_as_lines(std::string_view bytes) {
          start.substr(0, 512).find('\0') == std::string_view::npos;
 }
 
+// Takes a file in pieces of any size.
+class Intake {
+public:
+  // What is waiting, for the next piece to be appended to.
+  std::string& waiting() { return m_bytes; }
+  std::size_t size() const { return m_passed + m_bytes.size(); }
+  bool keeps_whole() const { return m_folds == false; }
+
+  void digest() {
+    if (!m_folds && m_bytes.size() >= k_large_text) {
+      m_folds = starts_as_lines(m_bytes);
+    }
+    if (m_folds != true || m_bytes.size() < m_next_search) {
+      return;
+    }
+    // The last line waits for its end. The next search waits as it grows, so that a long one stays linear.
+    const std::string rest = m_bytes.substr(m_bytes.rfind('\n') + 1);
+    m_bytes.resize(m_bytes.size() - rest.size());
+    fold_waiting();
+    m_bytes.assign(rest);
+    m_next_search = 2 * rest.size();
+  }
+
+  InputFile finish() && {
+    const std::size_t whole = size();
+    if (m_folds != true) {
+      return {{std::move(m_bytes)}, whole};
+    }
+    fold_waiting();
+    return {std::move(m_folder).finish(), whole, true};
+  }
+
+private:
+  void fold_waiting() {
+    m_passed += m_bytes.size();
+    strip_noise(m_bytes);
+    m_folder.add(m_bytes);
+  }
+
+  std::string m_bytes;
+  std::optional<bool> m_folds; // unknown while the file may still be small
+  std::size_t m_passed = 0;
+  std::size_t m_next_search = 0;
+  LogFolder m_folder;
+};
+
 } // namespace
 
 Result<InputFile> read_input_file(const std::string& path) {
   const auto file = TRY(open_input(path, limits::k_input_size));
-  auto bytes = TRY(file.read_up_to(k_large_text));
-  const bool folds = bytes.size() == k_large_text && starts_as_lines(bytes);
-  if (!folds && bytes.size() == k_large_text) {
-    TRY(file.read_more(bytes, limits::k_input_size + 1));
-  }
-  std::size_t size = bytes.size();
-  LogFolder folder;
-  while (folds && !bytes.empty() && size <= limits::k_input_size) {
-    // The last line waits for its end. A piece grows with it, so that a long one is not searched often.
-    std::string rest = bytes.substr(bytes.rfind('\n') + 1);
-    bytes.resize(bytes.size() - rest.size());
-    strip_noise(bytes);
-    folder.add(bytes);
-    bytes.assign(rest);
-    TRY(file.read_more(bytes, 2 * rest.size() + k_text_piece));
-    size += bytes.size() - rest.size();
-    if (bytes.size() == rest.size()) {
-      strip_noise(bytes);
-      folder.add(std::exchange(bytes, {}));
+  Intake intake;
+  for (std::size_t most = k_large_text;;) {
+    TRY(file.read_more(intake.waiting(), most));
+    const bool has_ended = intake.waiting().size() < most;
+    if (intake.size() > limits::k_input_size) {
+      return input_too_large(path, limits::k_input_size);
     }
+    intake.digest();
+    if (has_ended) {
+      return std::move(intake).finish();
+    }
+    most = intake.keeps_whole() ? limits::k_input_size + 1 : intake.waiting().size() + k_text_piece;
   }
-  if (size > limits::k_input_size) {
-    return input_too_large(path, limits::k_input_size);
-  }
-  return InputFile{folds ? std::move(folder).finish() : FoldedText{std::move(bytes)}, size, folds};
+}
+
+Result<InputFile> unpack_input(std::string_view packed) {
+  Intake intake;
+  const bool is_cut = TRY(decompress(packed, limits::k_input_size, [&](std::string_view piece) {
+    intake.waiting() += piece;
+    intake.digest();
+  }));
+  InputFile file = std::move(intake).finish();
+  file.is_cut = is_cut;
+  return file;
 }
 
 FoldedText folded_if_large(std::string text) {

@@ -120,13 +120,14 @@ private:
   }
 
   // A download can pack a file again.
-  Result<Unpacked> unpack(std::string bytes, int& layers) {
-    Unpacked file{std::move(bytes)};
-    while (is_compressed(file.bytes)) {
+  Result<InputFile> unpack(std::string bytes, int& layers) {
+    InputFile file{{std::move(bytes)}};
+    while (!file.is_folded && is_compressed(file.content.text)) {
       TRY(count_layer(layers));
-      auto inner = TRY(decompress(file.bytes, limits::k_input_size));
-      TRY(take_room(m_unpacked_room, inner.bytes.size()));
-      file = {std::move(inner.bytes), file.cut || inner.cut};
+      const bool was_cut = file.is_cut;
+      file = TRY(unpack_input(file.content.text));
+      file.is_cut = file.is_cut || was_cut;
+      TRY(take_room(m_unpacked_room, file.size));
     }
     return file;
   }
@@ -175,7 +176,7 @@ private:
       if (!log) {
         TRY(go_on_without(folder + path, log.error(), false).within(path));
       }
-      return log ? std::move(log->bytes) : "";
+      return log ? std::move(log->content.text) : "";
     };
     Sosreport report = TRY(open_sosreport(std::move(needed), unpack_log));
     m_texts.begin_one_machine(report.host);
@@ -226,17 +227,21 @@ private:
     if (!file) {
       return go_on_without(name, file.error(), was_named);
     }
-    const bool is_archive = is_tar(file->bytes) || is_zip(file->bytes);
-    if (file->cut && (file->bytes.size() < 512 || is_archive)) {
+    if (file->is_folded) {
+      return read_folded(name, std::move(file->content), file->is_cut, was_named);
+    }
+    std::string& unpacked = file->content.text;
+    const bool is_archive = is_tar(unpacked) || is_zip(unpacked);
+    if (file->is_cut && (unpacked.size() < 512 || is_archive)) {
       return invalid("damaged: the gzip data stops early");
     }
     if (!is_archive) {
-      return read_text(name, std::move(*file), was_named);
+      return read_text(name, {std::move(unpacked), file->is_cut}, was_named);
     }
-    if (!was_compressed || is_zip(file->bytes)) {
+    if (!was_compressed || is_zip(unpacked)) {
       TRY(count_layer(layers));
     }
-    auto content = open_archive(std::exchange(file->bytes, {}));
+    auto content = open_archive(std::exchange(unpacked, {}));
     if (!content) {
       return go_on_without(name, content.error(), was_named);
     }

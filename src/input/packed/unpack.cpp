@@ -81,8 +81,7 @@ public:
     return status == Libarchive::end ? nullptr : entry;
   }
 
-  Result<std::string> content() {
-    std::string bytes;
+  Result<> read_content(const ByteSink& sink) {
     std::array<char, 65536> chunk;
     while (const auto got = m_api->read_data(m_reader.get(), chunk.data(), chunk.size())) {
       if (got < 0) {
@@ -90,8 +89,14 @@ public:
       }
       TRY(check_room(static_cast<std::size_t>(got)));
       m_used += static_cast<std::size_t>(got);
-      bytes.append(chunk.data(), static_cast<std::size_t>(got));
+      sink({chunk.data(), static_cast<std::size_t>(got)});
     }
+    return {};
+  }
+
+  Result<std::string> content() {
+    std::string bytes;
+    TRY(read_content([&](std::string_view piece) { bytes += piece; }));
     return bytes;
   }
 
@@ -143,13 +148,15 @@ bool is_compressed(std::string_view bytes) {
   return is_gzip(bytes) || compression_of(bytes) != nullptr;
 }
 
-Result<Unpacked> decompress(std::string_view packed, std::size_t limit) {
+Result<bool> decompress(std::string_view packed, std::size_t limit, const ByteSink& sink) {
   const Compression* compression = compression_of(packed);
   if (compression == nullptr) {
-    return gunzip(packed, limit);
+    return gunzip(packed, limit, sink);
   }
   auto file = TRY(PackedFile::open(packed, compression, limit));
-  Unpacked unpacked{TRY(file.next()) != nullptr ? TRY(file.content()) : ""};
+  if (TRY(file.next()) != nullptr) {
+    TRY(file.read_content(sink));
+  }
   // The reader of bzip2 stops without a word at whatever was appended.
   const auto read = file.packed_bytes_read();
   if (packed.find_first_not_of(std::string_view("\0\r\n", 3), read) != std::string_view::npos) {
@@ -157,7 +164,7 @@ Result<Unpacked> decompress(std::string_view packed, std::size_t limit) {
                    "other data follows the {} data, at byte {}; give it as a file of its own",
                    compression->name, read);
   }
-  return unpacked;
+  return false;
 }
 
 bool is_zip(std::string_view bytes) {

@@ -14,8 +14,8 @@ struct Collection {
 };
 
 bool is_compressed(std::string_view bytes);
-// Takes off one layer.
-Result<Unpacked> decompress(std::string_view packed, std::size_t limit);
+// Takes off one layer. True when the data was cut, and the sink has what came before.
+Result<bool> decompress(std::string_view packed, std::size_t limit, const ByteSink& sink);
 
 bool is_zip(std::string_view bytes);
 Result<Collection> read_zip(std::string_view packed, std::size_t limit);
