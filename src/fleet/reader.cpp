@@ -66,10 +66,39 @@ Result<std::optional<std::string>> report_in(const std::string& path) {
   return TRY(clean_document(*text));
 }
 
+// Only a profile needs these two fields, and they are four fifths of a report. Where it is indented as gpuvet
+// writes it, their lines are easily found, since no string holds a newline.
+std::string without_details(std::string_view report) {
+  constexpr std::pair<std::string_view, std::string_view> details[] = {{"\n  \"checks\": [\n", "\n  ]"},
+                                                                       {"\n  \"observed\": {\n", "\n  }"}};
+  const auto find = [&](std::string_view marker) {
+    return static_cast<const char*>(::memmem(report.data(), report.size(), marker.data(), marker.size()));
+  };
+  std::string kept;
+  for (const auto& [opening, closing] : details) {
+    if (const char* start = find(opening)) {
+      kept.append(report.data(), start + opening.size());
+      report = {start, report.end()};
+      const char* end = find(closing);
+      report = {end != nullptr ? end : start + opening.size(), report.end()};
+    }
+  }
+  return kept.append(report);
+}
+
+Result<Json> parse_report(std::string_view text, bool needs_details) {
+  if (!needs_details && text.starts_with("{\n  \"")) {
+    if (auto document = parse_document(without_details(text), "report", 1)) {
+      return document;
+    }
+  }
+  return parse_document(text, "report", 1); // Its errors name the file's own lines.
+}
+
 Result<Summary> read_node(const std::string& path, const Judge& judge,
                           const std::optional<Profile>& profile) try {
   const auto report = TRY(report_in(path));
-  const Json document = TRY(parse_document(report ? *report : TRY(judge(path)), "report", 1));
+  const Json document = TRY(parse_report(report ? *report : TRY(judge(path)), profile.has_value()));
   Summary summary = TRY(summarise(document));
   summary.path = path;
   if (profile) {
