@@ -65,6 +65,7 @@ Json observation_json(const Observation& seen) {
           {"functions", seen.functions},
           {"cuda_devices", or_null(seen.cuda_devices)},
           {"gpudirect_rdma", or_null(seen.gpudirect_rdma)},
+          {"versions", seen.versions},
           {"devices", std::move(devices)}};
 }
 
@@ -82,6 +83,9 @@ Observation observation_in(const Json& report) {
   seen.functions = field_in<std::size_t>(observed, "functions");
   seen.cuda_devices = nullable_in<int>(observed, "cuda_devices");
   seen.gpudirect_rdma = nullable_in<std::string>(observed, "gpudirect_rdma");
+  if (observed.contains("versions")) {
+    seen.versions.merge(field_in<std::map<std::string, std::string>>(observed, "versions"));
+  }
   for (const Json& entry : list_in(observed, "devices")) {
     const pci::Address from = *seen.devices.emplace_back(observed_device_in(entry)).placement.address;
     for (const auto& [to, status] : field_in<std::map<std::string, std::string>>(entry, "p2p")) {

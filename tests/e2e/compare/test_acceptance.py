@@ -92,9 +92,7 @@ def test_a_bad_node_fails_and_its_report_fails_in_a_fleet(machine, profile, tmp_
 
     (tmp_path / "report.json").write_text(server.json("check", "--active", env=noise(1)).out)
     survey = run_json("fleet", tmp_path / "report.json", "--profile", profile)
-    # A report does not say which module is loaded, so `fleet` cannot see the swap in it.
-    shown = {alarm: severity for alarm, severity in outcome.alarms().items() if alarm not in swap}
-    assert (survey.code, survey.json["groups"][0]["findings"]) == (1, shown)
+    assert (survey.code, survey.json["groups"][0]["findings"]) == (1, outcome.alarms())
 
 
 @pytest.mark.parametrize("scenario", ["hgx-a100", "pcie-8gpu"])
