@@ -36,15 +36,16 @@ std::string answer_of(const Node& node, const Verdict& verdict) {
                                             : "No fault was found, but not everything was seen.";
   }
   const Finding& cause = *groups.front().cause;
+  const auto summary = cause.summary + (cause.summary.ends_with('.') ? "" : ".");
   const auto next = first_sentence(cause.advice);
   if (is_alarm(cause)) {
     return fmt::format("{} at the {} gate: {} {}",
                        groups.front().worst == Severity::fail ? "Fault" : "Warning", to_string(cause.gate),
-                       cause.summary, next);
+                       summary, next);
   }
   return node.source == Source::text && cause.id == "evidence-missing"
              ? fmt::format("There is no fault in what was given, but it is only a part. {}", next)
-             : fmt::format("Undecided: {} {}", cause.summary, next);
+             : fmt::format("Undecided: {} {}", summary, next);
 }
 
 std::string coverage_of(const Verdict& verdict, bool in_full) {

@@ -43,7 +43,8 @@ struct Verdicts {
                           .expected = std::string(expected),
                           .observed = fmt::format("{} of {}", lines.size(), count_of(asked, "answer")),
                           .evidence = lines,
-                          .advice = std::string(advice)});
+                          .advice = std::string(advice),
+                          .follows = {"p2p-data", "host-data"}});
     }
   }
 };

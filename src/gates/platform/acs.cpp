@@ -54,17 +54,18 @@ std::string detour_advice(const Facts& facts, const Redirected& redirected) {
            "--fix acs-redirect` lists them.";
   }
   if (!redirected.has_iommu) {
-    return "No IOMMU is active, so the firmware set this. Turn off its ACS item, which may show only while "
+    return "No IOMMU is active, so the firmware set this: turn off its ACS item, which may show only while "
            "VT-d or the IOMMU is on. An add-in switch can ignore the menu, and the register decides: `sudo "
            "gpuvet plan --fix acs-redirect` shows how to clear it. That does not survive a reboot without "
            "`gpuvet persist`.";
   }
   return fmt::format(
-      "The register decides, whatever the firmware's ACS item says. {}`sudo gpuvet plan --fix acs-redirect` "
-      "shows how to {}. That does not survive a reboot or the port's resume: add --at-boot, or boot with "
-      "{}pci=disable_acs_redir={} (quote it for GRUB).",
-      redirected.translated ? "Translation must stop first, or DMA can be misdelivered. " : "",
-      redirected.translated ? "do both" : "clear it", redirected.translated ? "iommu=pt and " : "",
+      "`sudo gpuvet plan --fix acs-redirect` shows how to clear it{}. That does not survive a reboot or the "
+      "port's resume: add --at-boot, or boot with {}pci=disable_acs_redir={} (quote it for GRUB). The "
+      "register "
+      "decides, whatever the firmware's ACS item says.",
+      redirected.translated ? " after stopping translation, without which DMA can be misdelivered" : "",
+      redirected.translated ? "iommu=pt and " : "",
       join(pci::to_strings(pci::addresses_of(redirected.ports)), ";"));
 }
 

@@ -89,7 +89,7 @@ void check_device(const Node& node, const Function& device, Findings& findings) 
         fmt::format("{} holds part of a BAR of {}, so a guest cannot map it.",
                     holders.empty() ? "Another driver" : holders.back()->holder, node.label(device)),
         "the BAR cannot be reserved", evidence,
-        "That is usually the boot console. Make another GPU the firmware's primary display, and "
+        "That is usually the boot console: make another GPU the firmware's primary display, and "
         "reboot. Blacklisting the console's driver may leave the range reserved: `sudo grep -i "
         "-e fb -e drm /proc/iomem` shows whether it is gone."));
   }

@@ -17,8 +17,8 @@ Cause nccl_cause(active::NcclFault fault) {
         .words =
             "NVLink multicast cannot be set up, as after Fabric Manager was restarted without a GPU reset",
         .advice =
-            "Pairs pass all the same. Stop nvidia-fabricmanager, reset the GPUs with `sudo nvidia-smi -r` "
-            "and start it again, or reboot. Until then, set NCCL_NVLS_ENABLE=0.",
+            "Stop nvidia-fabricmanager, reset the GPUs with `sudo nvidia-smi -r` and start it again, or "
+            "reboot. Until then, set NCCL_NVLS_ENABLE=0. Copies between pairs do not need multicast.",
         .follows = {"fabric-not-ready", "fabric-unhealthy"}};
   case active::NcclFault::gpudirect:
     return {
