@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 
+from chat_server import ChatServer
 from harness import BINARY, PROJECT, environment, run, run_json
 
 
@@ -24,11 +25,26 @@ def test_colour_only_on_a_terminal():
     )
 
 
-def test_the_demo_says_that_it_is_simulated_and_is_what_the_readme_shows():
+def test_the_demo_says_that_it_is_simulated():
     outcome = run("demo")
+    assert outcome.out.startswith("SIMULATED: ")
     assert (outcome.code, run_json("demo").json["simulated"]) == (0, True)
-    shown = re.search(r"```text\n(SIMULATED.*?)\n…?\n?```", (PROJECT / "README.md").read_text(), re.DOTALL)[1]
-    assert outcome.out.startswith(shown)
+
+
+def test_the_readmes_example_is_real_output(machine):
+    example = r"\$ sudo gpuvet (check .*?) http\S+\n(.*?)```"
+    command, shown = re.search(example, (PROJECT / "README.md").read_text(), re.DOTALL).groups()
+    server = machine(devices=["l40s"] * 2, iommu="translated", cuda={"peers": [{"fault": "lost-writes"}]})
+    with ChatServer(answer=lambda prompt: "!" * 8) as model:
+        outcome = server.run(*command.split(), model.url)
+    assert re.fullmatch(".*".join(map(re.escape, shown.split("…\n"))), outcome.out, re.DOTALL), outcome
+
+
+def test_the_opening_answer_is_whole_sentences_with_the_next_command(machine):
+    assert "`sudo gpuvet plan --fix acs-redirect`" in machine("acs-redirect").json("check").json["answer"]
+    with ChatServer(answer=lambda prompt: "!" * 8) as model:
+        answer = machine("pcie-8gpu").json("check", "--url", model.url).json["answer"]
+    assert "its text is degenerate. Check " in answer
 
 
 def test_the_readmes_paste_gets_the_answer_that_it_shows():

@@ -149,3 +149,17 @@ def test_stored_samples_open(tmp_path):
     survey = run_json("fleet", tmp_path).json
     assert (survey["nodes"], survey["unreadable"]) == (2, [])
     assert any(outlier["id"] == "acs-redirect" for outlier in survey["outliers"])
+
+
+def test_a_report_reads_alike_however_it_is_indented(machine, tmp_path):
+    written = machine(**switched(0x1D)).check()
+    forms = {"own": written.out, **{f"indent-{n}": json.dumps(written.json, indent=n) for n in (None, 1, 4)}}
+    cuts = {key: written.out[: written.out.index(f'\n  "{key}"') + 200] for key in ("checks", "observed")}
+    (tmp_path / "fleet").mkdir()
+    for name, text in {**forms, **cuts}.items():
+        (tmp_path / "fleet" / name).write_text(text)
+    survey = run_json("fleet", tmp_path / "fleet").json
+    (group,) = survey["groups"]
+    assert (len(group["nodes"]), group["findings"]) == (len(forms), {"acs-redirect": "warn"})
+    reasons = {os.path.basename(each["path"]): each["reason"] for each in survey["unreadable"]}
+    assert all(f"line {cut.count(chr(10)) + 1}," in reasons[key] for key, cut in cuts.items()), reasons

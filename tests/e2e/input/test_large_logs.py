@@ -1,5 +1,6 @@
 """A large log is folded as it is read, and must give what its lines say."""
 
+import bz2
 import gzip
 import subprocess
 
@@ -44,8 +45,9 @@ def test_chatter_changes_no_finding(stamp):
 @pytest.mark.parametrize(
     "saved",
     [str.encode, lambda text: gzip.compress(text.encode()), lambda text: text.encode("utf-16")]
+    + [lambda text: bz2.compress(gzip.compress(text.encode()))]
     + [lambda text: text.replace("\n", "\r\n").encode(), lambda text: text.replace(": ", ":\xa0").encode()],
-    ids=["plain", "gzip", "utf-16", "crlf", "no-break"],
+    ids=["plain", "gzip", "utf-16", "packed-twice", "crlf", "no-break"],
 )
 def test_one_fault_is_found_among_many_of_another_kind(saved):
     storm = [XID.format(13, n) for n in range(20_000)]
@@ -84,10 +86,18 @@ def test_a_last_line_without_its_newline_is_read(tmp_path):
     assert run_json("check", "--from", tmp_path / "log").one("xid")["codes"] == {"48": 1}
 
 
-def test_a_log_is_not_held_whole(tmp_path):
-    (tmp_path / "log").write_text(log_of(chatter(500) + ERRORS) * 1200)
+@pytest.mark.parametrize("pack", [bytes, lambda data: gzip.compress(data, 1)], ids=["plain", "gzip"])
+def test_a_log_is_not_held_whole(tmp_path, pack):
+    log = log_of(chatter(500) + ERRORS).encode() * 1200
+    (tmp_path / "log").write_bytes(pack(log))
     command = ["prlimit", f"--data={48 << 20}", BINARY, "check", "--from", tmp_path / "log"]
-    assert (tmp_path / "log").stat().st_size > 60 << 20
+    assert len(log) > 60 << 20
     if "sanitize" in str(BINARY):
         pytest.skip("the sanitizers reserve far more")
     assert subprocess.run(command, capture_output=True).returncode == 1
+
+
+def test_a_large_log_whose_gzip_is_cut_is_no_pass():
+    packed = gzip.compress(log_of([XID.format(13, 1), *chatter(60_000)]).encode())
+    outcome = check_text(packed[:-1000])
+    assert outcome.code == 3 and "the gzip data stops early" in outcome.out, outcome
