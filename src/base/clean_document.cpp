@@ -87,7 +87,7 @@ void remove_title_and_prompts(DocumentLines lines) {
 } // namespace
 
 Result<std::string> clean_document(std::string_view text) {
-  if (text.starts_with("{\n") && text.ends_with("\n}\n")) { // Nothing is around it.
+  if (text.starts_with("{\n") && trim(text).ends_with("\n}")) { // Nothing is around it.
     return std::string(text);
   }
   if (std::cmp_greater(std::ranges::count(text, '\n'), limits::k_lines)) {

@@ -71,16 +71,12 @@ Result<std::optional<std::string>> report_in(const std::string& path) {
 std::string without_details(std::string_view report) {
   constexpr std::pair<std::string_view, std::string_view> details[] = {{"\n  \"checks\": [\n", "\n  ]"},
                                                                        {"\n  \"observed\": {\n", "\n  }"}};
-  const auto find = [&](std::string_view marker) {
-    return static_cast<const char*>(::memmem(report.data(), report.size(), marker.data(), marker.size()));
-  };
   std::string kept;
   for (const auto& [opening, closing] : details) {
-    if (const char* start = find(opening)) {
-      kept.append(report.data(), start + opening.size());
-      report = {start, report.end()};
-      const char* end = find(closing);
-      report = {end != nullptr ? end : start + opening.size(), report.end()};
+    const auto start = report.find(opening);
+    if (const auto end = report.find(closing, start); end != std::string_view::npos) {
+      kept += report.substr(0, start + opening.size());
+      report.remove_prefix(end);
     }
   }
   return kept.append(report);
