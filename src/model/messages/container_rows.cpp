@@ -180,7 +180,7 @@ constexpr Message k_container_rows[] = {
      .brief = "operator cannot make device links",
      .cause = "The GPU Operator's validator cannot make the links in /dev/char.",
      .next = "Upgrade the operator, or set DISABLE_DEV_CHAR_SYMLINK_CREATION=true for the validator.",
-     .source = "gpu-operator validator/main.go"},
+     .source = "gpu-operator cmd/nvidia-validator/main.go"},
     {.id = "operator-kernel",
      .pattern = "Could not resolve Linux kernel version|Could not locate Linux kernel version string",
      .layer = Layer::kernel,

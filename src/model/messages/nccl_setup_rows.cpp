@@ -47,7 +47,7 @@ constexpr Message k_nccl_setup_rows[] = {
          "NCCL found neither nvidia-peermem nor DMA-BUF, so traffic between nodes goes through host memory.",
      .next =
          "For full speed between nodes, run `sudo modprobe nvidia-peermem`, or use the open kernel modules.",
-     .source = "nccl src/transport/net_ib.cc"},
+     .source = "nccl src/graph/topo.cc"},
     {.id = "nccl-gdr-distance",
      .pattern = "GPU Direct RDMA Disabled for GPU*(distance",
      .layer = Layer::network,
@@ -184,7 +184,7 @@ constexpr Message k_nccl_setup_rows[] = {
               "in another network namespace.",
      .next = "Look for an earlier error in the other ranks. Otherwise run them in one container, or set "
              "NCCL_CUMEM_ENABLE=0.",
-     .source = "nccl src/misc/ipcsocket.cc",
+     .source = "nccl src/os/linux_ipcsocket.cc",
      .is_wrapper = true},
     {.id = "nccl-nvml",
      .pattern = "NCCL WARN nvmlDevice*failed|NCCL WARN nvmlInit*failed",
