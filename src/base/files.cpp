@@ -10,6 +10,7 @@
 #include <array>
 #include <cerrno>
 #include <csignal>
+#include <cstdlib>
 #include <memory>
 
 #include <dirent.h>
@@ -45,9 +46,38 @@ bool names_descriptor(const std::string& path) {
           path.starts_with("/dev/fd/"));
 }
 
+struct FileAccess {
+  unsigned mode = 0;
+  std::optional<std::pair<uid_t, gid_t>> owners; // nothing for the writer's own
+};
+
+// Under another group, the group's bits would let in new readers.
+unsigned mode_for_other_group(unsigned mode) {
+  return (mode & S_IROTH) != 0 ? mode : mode & S_IRWXU;
+}
+
+// The earlier file's readers stay its readers. A stranger may have planted it, so only the writer and the
+// user behind sudo keep a file as their own.
+FileAccess access_for_output(const std::string& earlier) {
+  const mode_t mask = ::umask(0077);
+  ::umask(mask);
+  struct stat status{};
+  if (::stat(earlier.c_str(), &status) != 0) {
+    return {0644 & ~mask};
+  }
+  const char* const sudo_user = std::getenv("SUDO_UID");
+  if (status.st_uid == ::geteuid() || (sudo_user != nullptr && parse_decimal(sudo_user) == status.st_uid)) {
+    return {status.st_mode & 0644, std::pair(status.st_uid, status.st_gid)};
+  }
+  return {mode_for_other_group(status.st_mode & 0644 & ~mask)};
+}
+
 Result<> fill_and_sync(const Descriptor& file, const std::string& path, std::string_view bytes,
-                       unsigned mode) {
+                       const FileAccess& access) {
   TRY(file.write_all(bytes));
+  const bool is_refused =
+      access.owners && ::fchown(file.get(), access.owners->first, access.owners->second) != 0;
+  const unsigned mode = is_refused ? mode_for_other_group(access.mode) : access.mode;
   return ::fchmod(file.get(), mode) == 0 && ::fsync(file.get()) == 0 ? Result<>()
                                                                      : errno_failure(path, errno);
 }
@@ -55,10 +85,10 @@ Result<> fill_and_sync(const Descriptor& file, const std::string& path, std::str
 // The new file has no name until it is whole, so that not even a kill leaves part of it behind. Where the
 // file system cannot do that, as NFS cannot, it has a hidden name from the start.
 Result<> replace_file(const std::string& path, const std::string& folder, std::string_view bytes,
-                      unsigned mode) {
+                      const FileAccess& access) {
   const Descriptor unnamed(::open((folder + ".").c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600), path);
   if (unnamed.get() >= 0) {
-    TRY(fill_and_sync(unnamed, path, bytes, mode));
+    TRY(fill_and_sync(unnamed, path, bytes, access));
   }
   std::uint64_t random = 0;
   // Before the kernel has entropy this fails, and the clock has to do.
@@ -75,7 +105,7 @@ Result<> replace_file(const std::string& path, const std::string& folder, std::s
     if (named.get() < 0) {
       return errno_failure(path, errno);
     }
-    outcome = fill_and_sync(named, path, bytes, mode);
+    outcome = fill_and_sync(named, path, bytes, access);
   }
   if (outcome && ::rename(hidden.c_str(), path.c_str()) != 0) {
     outcome = errno_failure(path, errno);
@@ -84,6 +114,15 @@ Result<> replace_file(const std::string& path, const std::string& folder, std::s
     ::unlink(hidden.c_str());
   }
   return outcome;
+}
+
+Result<> write_with_access(const std::string& path, std::string_view bytes, const FileAccess& access) {
+  if (struct stat status{};
+      (::stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) || names_descriptor(path)) {
+    return invalid("{}: exists, and is not a regular file", path);
+  }
+  TRY(replace_file(path, path.substr(0, path.rfind('/') + 1), bytes, access));
+  return sync_folder_of(path);
 }
 
 } // namespace
@@ -115,12 +154,11 @@ Result<std::string> read_file(const std::string& path, std::size_t limit) {
 }
 
 Result<> write_file(const std::string& path, std::string_view bytes, unsigned mode) {
-  if (struct stat status{};
-      (::stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) || names_descriptor(path)) {
-    return invalid("{}: exists, and is not a regular file", path);
-  }
-  TRY(replace_file(path, path.substr(0, path.rfind('/') + 1), bytes, mode));
-  return sync_folder_of(path);
+  return write_with_access(path, bytes, {mode});
+}
+
+Result<> write_output(const std::string& path, std::string_view bytes, const std::string& copy_of) {
+  return write_with_access(path, bytes, access_for_output(copy_of.empty() ? path : copy_of));
 }
 
 Result<> sync_folder_of(const std::string& path) {

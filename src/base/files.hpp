@@ -18,6 +18,9 @@ Result<std::string> read_file(const std::string& path, std::size_t limit);
 // Replaces the file as a whole and syncs it and its folder, so that a failure or a crash leaves the earlier
 // content. A link at `path` is replaced, not followed. A device or pipe is refused.
 Result<> write_file(const std::string& path, std::string_view bytes, unsigned mode);
+// The same for a file that the user named. A new one follows the umask, and one that replaces or copies
+// another is no more readable than that was.
+Result<> write_output(const std::string& path, std::string_view bytes, const std::string& copy_of = {});
 Result<> sync_folder_of(const std::string& path);
 
 // Both follow links.

@@ -48,8 +48,13 @@ Option output_option() {
 }
 
 Result<> deliver(const Arguments& arguments, std::string_view text) {
-  // The agents that read these files seldom run as root.
-  return goes_to_file(arguments) ? write_file(arguments.text("--output"), text, 0644) : print(text);
+  if (!goes_to_file(arguments)) {
+    return print(text);
+  }
+  // The agents that read these two seldom run as root.
+  const bool is_for_agent = arguments.format() == "prom" || arguments.format() == "nfd";
+  const auto path = arguments.text("--output");
+  return is_for_agent ? write_file(path, text, 0644) : write_output(path, text);
 }
 
 void tell(std::string_view message) {
