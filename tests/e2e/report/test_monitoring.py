@@ -124,6 +124,17 @@ def test_labels_are_valid_in_kubernetes_and_can_expire(machine):
     assert "--expiry is for --format nfd" in server.run("check", "--expiry", "2h").err
 
 
+def test_labels_expire_unless_they_are_asked_to_stay(machine):
+    server = machine(**SERVERS["pass"])
+    started = int(time.time())
+    outcome = server.run("check", "--format", "nfd")
+    expiry, *labels = outcome.out.splitlines()
+    expires = datetime.datetime.strptime(expiry, "# +expiry-time=%Y-%m-%dT%H:%M:%S%z")
+    assert started <= expires.timestamp() - 7200 <= time.time() and "expire in 2 hours" in outcome.err
+    lasting = server.run("check", "--format", "nfd", "--expiry", "never")
+    assert (lasting.out.splitlines(), lasting.err) == (labels, "")
+
+
 @pytest.mark.parametrize("status, element", [("pass", None), ("fail", "failure"), ("unknown", "error")])
 def test_junit_has_a_suite_for_each_gate(machine, status, element):
     suites = ElementTree.fromstring(machine(**SERVERS[status]).run("check", "--format", "junit").out)
