@@ -1,6 +1,5 @@
 #include "report/guest_report.hpp"
 
-#include "gates/platform/readiness.hpp"
 #include "report/guest_snippets.hpp"
 #include "report/json/common.hpp"
 #include "report/names.hpp"
@@ -36,6 +35,22 @@ std::string labels_of(const Node& node, const pci::Functions& functions) {
       list_of(functions, [&](const pci::Function* function) { return node.short_name(*function); }));
 }
 
+// A group is no obstacle where this guest gets all that holds it, and the host can spare that.
+std::vector<Condition> conditions_in_guest(const Node& node, const Guest& guest,
+                                           const pci::Function& device) {
+  auto conditions = platform::guest_conditions(node, device);
+  const auto given = guest.functions();
+  if (std::ranges::all_of(platform::group_blockers(node, device), [&](const pci::Function* member) {
+        return std::ranges::count(given, member) != 0 && !node.users.system_uses.contains(member->address);
+      })) {
+    std::erase_if(conditions, [](const Condition& condition) {
+      return condition.kind == Condition::Kind::group && condition.state == Condition::State::blocked;
+    });
+  }
+  conditions.push_back(platform::aperture_condition(node, guest.mmio_size));
+  return conditions;
+}
+
 // One note for each cause, however many devices it strikes.
 std::vector<std::string> condition_notes(const Node& node, const Guests& guests) {
   std::map<std::pair<Condition::Kind, std::string>, std::pair<Condition, pci::Functions>> causes;
@@ -48,10 +63,9 @@ std::vector<std::string> condition_notes(const Node& node, const Guests& guests)
   };
   for (const Guest& guest : guests.list) {
     for (const auto& card : guest.cards) {
-      for (const Condition& condition : platform::guest_conditions(node, main_function(card))) {
+      for (const Condition& condition : conditions_in_guest(node, guest, main_function(card))) {
         add(condition, main_function(card));
       }
-      add(platform::aperture_condition(node, guest.mmio_size), main_function(card));
     }
   }
   return list_of(causes, [&](const auto& entry) {
@@ -153,6 +167,16 @@ std::vector<std::string> guest_notes(const Node& node, const Guests& guests) {
   auto notes = condition_notes(node, guests);
   std::ranges::move(occupancy_notes(node, guests), std::back_inserter(notes));
   return notes;
+}
+
+Condition::State worst_guest_condition(const Node& node, const Guests& guests) {
+  auto worst = Condition::State::met;
+  for (const Guest& guest : guests.list) {
+    for (const auto& card : guest.cards) {
+      worst = std::max(worst, platform::worst_of(conditions_in_guest(node, guest, main_function(card))));
+    }
+  }
+  return worst;
 }
 
 void put_guest_conditions(Page& page, const Node& node, const Guests& guests) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/json.hpp"
+#include "gates/platform/readiness.hpp"
 #include "handout/guests.hpp"
 #include "report/text/terminal.hpp"
 
@@ -9,6 +10,7 @@ namespace gpuvet {
 
 // What stands in the way of these guests under any hypervisor, and what else their operator should know.
 std::vector<std::string> guest_notes(const Node& node, const Guests& guests);
+platform::Condition::State worst_guest_condition(const Node& node, const Guests& guests);
 // For one card, every condition. Then the notes.
 void put_guest_conditions(Page& page, const Node& node, const Guests& guests);
 Json guest_conditions_json(const Node& node, const pci::Function& device);

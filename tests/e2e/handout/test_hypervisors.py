@@ -146,10 +146,8 @@ def test_what_is_printed_for_proxmox_is_read_back_as_sound(machine):
 def test_proxmox_lines_leave_the_vms_other_devices_alone(machine):
     files = proxmox({100: "hostpci0: 0000:03:00.0\nhostpci2: 0000:02:00.0"})
     server = machine(devices=["l40s", "l40s", "nvme"], files=files)
-    assert hostpci(server.run("handout", "--for", "proxmox", "--vm", "100").out) == [
-        f"hostpci1: {GPU},pcie=1",
-        "hostpci2: 0000:02:00.0,pcie=1",
-    ]
+    outcome = server.run("handout", "--for", "proxmox", "--vm", "100")
+    assert hostpci(outcome.out) == [f"hostpci1: {GPU},pcie=1"] and "gpu1 as hostpci2 already" in outcome.err
 
 
 def test_proxmox_is_told_to_keep_a_variant_driver(machine):
