@@ -50,8 +50,7 @@ Result<Exit> run_and_report(const Arguments& arguments, const active::TestPlan& 
   const bool wants_json = arguments.format() == "json";
   const auto json =
       wants_json || arguments.has("--output") ? measurements_json(results, verdict, advice) : "";
-  const auto saved =
-      arguments.has("--output") ? write_file(arguments.text("--output"), json, 0644) : Result<>();
+  const auto saved = arguments.has("--output") ? write_output(arguments.text("--output"), json) : Result<>();
   TRY(print(wants_json ? json : measurements_text(results, verdict, advice, output_style(arguments))));
   TRY(saved);
   return exit_of(verdict, arguments.has("--strict"));

@@ -46,10 +46,10 @@ Result<> read_capture_options(const Arguments& arguments, Profile& profile) {
 Result<> save_profile(const std::string& path, const std::string& text) {
   if (const auto earlier = is_regular_file(path) ? read_file(path, limits::k_yaml_size) : std::string();
       earlier && !earlier->empty() && *earlier != text) {
-    TRY(write_file(path + ".previous", *earlier, 0644));
+    TRY(write_output(path + ".previous", *earlier, path));
     tell(fmt::format("the earlier profile is kept as {}.previous", path));
   }
-  return write_file(path, text, 0644);
+  return write_output(path, text);
 }
 
 // A thorough reading also shows whether NCCL is installed.

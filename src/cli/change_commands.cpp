@@ -133,7 +133,7 @@ Result<Exit> run_plan(const Arguments& arguments) {
                      : plan.steps.empty() ? Standing::unchanged
                                           : Standing::planned;
   if (arguments.has("--output")) {
-    TRY(write_file(arguments.text("--output"), outcome_json(outcome, simulated), 0644));
+    TRY(write_output(arguments.text("--output"), outcome_json(outcome, simulated)));
   }
   const Exit status = TRY(console.report(outcome, simulated));
   if (arguments.has("--fix") && arguments.format() == "text" && !plan.steps.empty() && plan.desired) {

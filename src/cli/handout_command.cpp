@@ -3,6 +3,7 @@
 #include "cli/source.hpp"
 #include "gates/platform/readiness.hpp"
 #include "model/selector.hpp"
+#include "report/guest_report.hpp"
 #include "report/handout_report.hpp"
 
 #include <algorithm>
@@ -114,7 +115,15 @@ Result<Exit> run_handout(const Arguments& arguments) {
   }
   const Handout handout{TRY(selection).shares, deal_to_guests(node, *selection, wishes)};
   TRY(print_handout(arguments, node, handout, consumers));
-  return Exit::ok;
+  if (!arguments.has("--for") || !is_hypervisor(consumers.front())) {
+    return Exit::ok;
+  }
+  using enum platform::Condition::State;
+  const auto worst = worst_guest_condition(node, TRY(handout.guests));
+  if (worst == unknown) {
+    return Exit::undecided;
+  }
+  return worst == blocked ? Exit::failed : Exit::ok;
 }
 
 } // namespace

@@ -109,7 +109,7 @@ Result<Exit> run_probe_command(const Arguments& arguments) {
   const auto document = probe_json(run, standard.baseline, verdict);
   Result<> saved;
   if (const auto path = arguments.text("--save"); arguments.has("--save") && run.is_complete()) {
-    saved = write_file(path, document, 0644);
+    saved = write_output(path, document);
   } else if (arguments.has("--save")) {
     tell(fmt::format("the run did not finish, so {} was not written", path));
   }

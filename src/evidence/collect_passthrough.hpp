@@ -10,6 +10,8 @@ namespace paths {
 // A guest's file holds passwords, keys and names, so only these lines are made of it. Tabs separate fields:
 //   "managed", "unmanaged" or "mediated"; a device; the guest's VMID or UUID; the N of hostpciN
 //   "mapping"; a device; the vendor:device and the IOMMU group that a resource mapping records
+//   "slot"; nothing; a VMID; the N of a hostpciN, whatever it names
+//   "args"; nothing; a VMID; the aperture in MiB that its `args` line sets, or 0
 // Each is absent where its hypervisor is not installed.
 constexpr const char* k_proxmox_guests = "/.guests-proxmox";
 constexpr const char* k_libvirt_guests = "/.guests-libvirt";

@@ -112,25 +112,44 @@ private:
 
   // What is pending counts from the next start on. Snapshots and templates do not start.
   void read_guest(const std::string& id, std::string_view text) {
-    GuestLines lines;
+    std::vector<std::pair<std::string_view, std::string_view>> settings;
+    std::map<std::string_view, std::string_view> at_next_start;
     bool counts = true;
     for (const auto line : split_lines(text)) {
       const auto key = before(line, ":");
       const auto value = trim(after(line, ":").value_or(""));
       if (line.starts_with('[')) {
         counts = to_lower(trim(line)) == "[pending]";
-      } else if (counts && key == "template" && value == "1") {
-        return;
-      } else if (counts && key == "args") {
-        add_qemu_arguments(value, id, lines);
+      } else if (counts && key == "delete") {
+        for (const auto name : split(value, ',')) { // A forced deletion starts with "!".
+          at_next_start.erase(trim(after(name, "!").value_or(name)));
+        }
+      } else if (counts) {
+        settings.emplace_back(key, value);
+        at_next_start[key] = value;
+      }
+    }
+    GuestLines devices;
+    for (const auto& [key, value] : settings) {
+      const bool stays = at_next_start[key] == value;
+      if (key == "args") {
+        add_qemu_arguments(value, id, devices);
+        const auto aperture = decimal_after<int>(value, "opt/ovmf/X-PciMmio64Mb,string=");
+        if (stays) {
+          m_lines.insert(fmt::format("args\t\t{}\t{}", id, aperture.value_or(0)));
+        }
       } else if (const auto slot = parse_decimal(after(key, "hostpci").value_or(""));
-                 counts && slot && key.starts_with("hostpci")) {
+                 slot && key.starts_with("hostpci")) {
+        m_lines.insert(fmt::format("slot\t\t{}\t{}", id, *slot));
         for (const auto& device : devices_in(value)) {
-          lines.insert(fmt::format("{}\t{}\t{}\t{}", mode_of(value), device, id, *slot));
+          devices.insert(
+              fmt::format("{}\t{}\t{}\t{}", mode_of(value), device, id, stays ? std::to_string(*slot) : ""));
         }
       }
     }
-    m_lines.merge(lines);
+    if (at_next_start["template"] != "1") {
+      m_lines.merge(devices);
+    }
   }
 
   std::vector<pci::Address> devices_in(std::string_view value) {

@@ -35,6 +35,25 @@ Result<Guest> size_guest(const Node& node, const pci::Functions& chosen) {
   return guest;
 }
 
+// The aperture must also hold the cards that the VM has already. A hostpci line gives it one card, even where
+// a mapping offers several.
+Result<> place_in_vm(const Node& node, std::uint64_t vmid, Guest& guest) {
+  std::map<int, pci::Functions> by_slot;
+  for (const Assignment& assignment : node.passthrough.assignments) {
+    const pci::Function* function = node.tree.find(assignment.device);
+    if (function != nullptr && assignment.slot && assignment.id == std::to_string(vmid)) {
+      by_slot.try_emplace(*assignment.slot, card_of(node, *function));
+    }
+  }
+  auto cards = guest.cards;
+  for (const auto& [slot, card] : by_slot) {
+    add_unless_listed(cards, card);
+  }
+  guest.vmid = vmid;
+  guest.mmio_size = TRY(guest_aperture(node, cards));
+  return {};
+}
+
 // Every VF of NVIDIA's vGPU driver seems to be held by its manager, so there only vfio's files count.
 std::vector<std::string> holders_of_function(const Node& node, const pci::Function& function) {
   const bool is_vgpu = function.physical_function && function.driver == "nvidia";
@@ -140,7 +159,7 @@ Result<Guests> deal_to_guests(const Node& node, const Selection& selection, cons
                    wishes.vmids.size());
   }
   for (std::size_t index = 0; index < wishes.vmids.size(); ++index) {
-    guests.list[index].vmid = wishes.vmids[index];
+    TRY(place_in_vm(node, wishes.vmids[index], guests.list[index]));
   }
   return guests;
 }

@@ -1,6 +1,7 @@
 #include "input/decode_passthrough.hpp"
 
 #include "base/names.hpp"
+#include "base/units.hpp"
 #include "evidence/collect_passthrough.hpp"
 #include "evidence/collect_users.hpp"
 #include "evidence/paths.hpp"
@@ -30,6 +31,7 @@ void decode_guests(const Reading& reading, Hypervisor hypervisor, Passthrough& p
     return;
   }
   passthrough.has_hypervisor = true;
+  std::map<std::uint64_t, ProxmoxVm> vms;
   for (const auto line : split_lines(*reading)) {
     auto fields = split(line, '\t');
     fields.resize(4);
@@ -39,7 +41,15 @@ void decode_guests(const Reading& reading, Hypervisor hypervisor, Passthrough& p
       passthrough.assignments.push_back({hypervisor, plain_guest_word(fields[2]), *device, *mode, number});
     } else if (fields[0] == "mapping" && device) {
       passthrough.mappings.push_back({*device, pci::parse_device_id(fields[2]), number});
+    } else if (const auto vmid = parse_decimal(fields[2]); vmid && number >= 0 && fields[0] == "slot") {
+      vms[*vmid].slots.insert(*number);
+    } else if (vmid && number >= 0 && fields[0] == "args") {
+      vms[*vmid].has_args = true;
+      vms[*vmid].aperture = *number * k_mib;
     }
+  }
+  if (hypervisor == Hypervisor::proxmox) {
+    passthrough.proxmox_vms = std::move(vms);
   }
 }
 

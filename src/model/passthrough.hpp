@@ -26,7 +26,7 @@ struct Assignment {
   std::string id; // a VMID or a UUID; a guest's name is never read
   pci::Address device;
   Mode mode = Mode::managed;
-  std::optional<int> slot; // the N of hostpciN
+  std::optional<int> slot; // the N of hostpciN, unless a pending change takes that line away
 
   // "Proxmox VM 100"
   std::string guest() const;
@@ -37,6 +37,13 @@ struct ResourceMapping {
   pci::Address device;
   std::optional<pci::DeviceId> id;
   std::optional<int> group;
+};
+
+// What a Proxmox VM will start with, of the keys that a hand-out sets. The text of `args` is never kept.
+struct ProxmoxVm {
+  std::set<int> slots; // the N of each hostpciN
+  bool has_args = false;
+  std::uint64_t aperture = 0; // that `args` sets
 };
 
 struct VgpuType {
@@ -67,6 +74,7 @@ struct Passthrough {
   std::optional<Error> unread_guests;
   std::vector<Assignment> assignments;
   std::vector<ResourceMapping> mappings;
+  std::optional<std::map<std::uint64_t, ProxmoxVm>> proxmox_vms; // by VMID; nothing where they were not read
 
   std::set<pci::Address> asked; // named with --passthrough
 
