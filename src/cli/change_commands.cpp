@@ -188,7 +188,7 @@ Result<Exit> apply_as_asked(const Arguments& arguments) {
 }
 
 Result<Exit> run_apply(const Arguments& arguments) {
-  auto status = apply_as_asked(is_p2p_fix(arguments) ? arguments.with("--active") : arguments);
+  auto status = apply_as_asked(arguments);
   if (!status && !arguments.has("--dry-run")) {
     change::BeginMark(TRY(Root::from_environment())).set();
   }

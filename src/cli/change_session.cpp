@@ -2,6 +2,7 @@
 
 #include "cli/active_gate.hpp"
 #include "cli/console.hpp"
+#include "cli/p2p_fix.hpp"
 #include "cli/probe_commands.hpp"
 #include "cli/source.hpp"
 #include "evidence/collect_changes.hpp"
@@ -45,21 +46,30 @@ std::string plan_as_answered(change::Plan plan, const Arguments& arguments, Styl
   return opening + plan_text(plan, style);
 }
 
+// A command that the shell cannot find or run says nothing of the machine, so no record holds it as a
+// failure.
+Result<> check_server_command(const probe::Run& run) {
+  const int status = run.launch && !run.ready_seconds ? run.launch->exit_status.value_or(0) : 0;
+  if (status == 126 || status == 127) {
+    return invalid("the shell cannot {} the command of --serve; give the program's whole path, since under "
+                   "sudo PATH is root's",
+                   status == 126 ? "run" : "find");
+  }
+  return {};
+}
+
 // The platform and driver gates always run, so they are not among these.
 Result<std::vector<change::FurtherGate>> further_gates(const Arguments& arguments) {
   TRY(check_application_options(arguments));
-  for (const Option& option : active_options()) {
-    if (arguments.has(option.key()) && !arguments.has("--active")) {
-      return invalid("{} needs --active", option.key());
-    }
-  }
-  TRY(check_active_options(arguments));
+  // A P2P recipe has a test of its own, which takes the options of --active and its place.
+  const bool is_recipe = is_p2p_fix(arguments);
+  TRY(check_active_options(is_recipe ? arguments.with("--active") : arguments));
   if (arguments.has("--profile") && !arguments.has("--url")) {
     return invalid(
         "--profile needs --url here; `gpuvet check --profile` holds the machine against the rest of it");
   }
   std::vector<change::FurtherGate> gates;
-  if (arguments.has("--active")) {
+  if (arguments.has("--active") && !is_recipe) {
     gates.emplace_back([arguments](Node& node, VerdictInputs& /*inputs*/) -> Result<> {
       TRY(run_active_gate(node, arguments));
       return {};
@@ -67,7 +77,9 @@ Result<std::vector<change::FurtherGate>> further_gates(const Arguments& argument
   }
   if (arguments.has("--url")) {
     gates.emplace_back([arguments](Node& node, VerdictInputs& inputs) -> Result<> {
-      inputs.probe = TRY(probe_server(arguments, node));
+      auto probed = TRY(probe_server(arguments, node));
+      TRY(check_server_command(probed.run));
+      inputs.probe = std::move(probed);
       return {};
     });
   }

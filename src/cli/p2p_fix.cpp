@@ -1,40 +1,13 @@
 #include "cli/p2p_fix.hpp"
 
-#include "change/engine/ownership.hpp"
+#include "change/engine/persist.hpp"
 #include "change/recipes/recipe_plan.hpp"
 #include "change/recipes/trial.hpp"
 #include "cli/active_gate.hpp"
 #include "cli/console.hpp"
-#include "evidence/collect_settings.hpp"
 #include "report/p2p_report.hpp"
 
-#include <algorithm>
-
 namespace gpuvet::cli {
-namespace {
-
-void note_what_lasts(const std::string& program, change::Plan& plan) {
-  if (!plan.kept.empty() && !plan.steps.empty()) {
-    plan.notes.push_back(
-        fmt::format("A verified result is also persisted: units run {} at every boot to restore "
-                    "the domains, BARs and ports. Keep it there.",
-                    program));
-    if (const auto weak = change::replaceable_through(program)) {
-      plan.notes.push_back(
-          fmt::format("A user other than root can write to {}, and so run anything as root at "
-                      "boot. Install gpuvet, and run it from there.",
-                      *weak));
-    }
-  }
-  if (std::ranges::any_of(
-          plan.steps, [](const change::Step& step) { return step.target.name == paths::k_nvidia_drop_in; })) {
-    plan.notes.emplace_back(
-        "If the module loads from the initramfs, run `update-initramfs -u` or `dracut -f` "
-        "afterwards, or the next boot has no P2P.");
-  }
-}
-
-} // namespace
 
 Option recipe_option() {
   return {.name = "--recipe",
@@ -64,15 +37,19 @@ Result<change::Planner> p2p_planner(const Arguments& arguments, const change::Se
                           is_here = !arguments.has("--from"), program](const Node& node) {
     auto plan = change::plan_recipe(node, name);
     if (plan && is_here) {
-      note_what_lasts(program, *plan);
+      if (!plan->kept.empty() && !plan->steps.empty()) {
+        plan->notes.push_back(
+            "A verified result is also persisted, to restore its domains, BARs and ports. " +
+            change::units_note(program));
+      }
       note_earlier_trial(journal, *plan);
     }
     return plan;
   });
 }
 
-Result<Exit> apply_p2p_fix(const Arguments& arguments, const ChangeConsole& console, change::Session session,
-                           const change::Planner& planner) {
+Result<Exit> apply_p2p_fix(const Arguments& arguments, const ChangeConsole& console,
+                           const change::Session& session, const change::Planner& planner) {
   // The judgement `unsupported-p2p` has asked about the hazards of the test.
   const change::GpuTest test = [agreed = arguments.with("--yes")](const Node& node, bool is_baseline) {
     using enum active::Variant;
@@ -82,7 +59,6 @@ Result<Exit> apply_p2p_fix(const Arguments& arguments, const ChangeConsole& cons
          .timing = active::Timing::brief,
          .nccl = is_baseline ? std::vector{as_is} : std::vector{p2p_disabled, as_is, p2p_forced}});
   };
-  session.further_gates.erase(session.further_gates.begin());
   auto [outcome, gain] = TRY(try_recipe(session, planner, test, TRY(Root().read_link("/proc/self/exe"))));
   if (gain) {
     outcome.p2p = gain_json(*gain);

@@ -9,8 +9,7 @@ Option recipe_option();
 bool is_p2p_fix(const Arguments& arguments);
 
 Result<change::Planner> p2p_planner(const Arguments& arguments, const change::Session& session);
-// The session has the gate of --active, whose place the recipe's own test takes.
-Result<Exit> apply_p2p_fix(const Arguments& arguments, const ChangeConsole& console, change::Session session,
-                           const change::Planner& planner);
+Result<Exit> apply_p2p_fix(const Arguments& arguments, const ChangeConsole& console,
+                           const change::Session& session, const change::Planner& planner);
 
 } // namespace gpuvet::cli

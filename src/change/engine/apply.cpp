@@ -50,7 +50,7 @@ Outcome without_writing(const Session& session, Plan plan) {
     }
   }
   if (plan.is_refused()) {
-    return refusal(std::move(plan), "a stop condition holds");
+    return refusal(std::move(plan));
   }
   const auto standing = plan.writes()        ? Standing::planned
                         : plan.steps.empty() ? Standing::unchanged
@@ -130,8 +130,8 @@ std::vector<std::string> attempt(const Session& session, Transaction& transactio
   }
   if (problems.empty() && session.once_verified) {
     problems = session.once_verified(transaction, now->node);
-    if (const auto kept = read_machine(session, Depth::settings); kept && problems.empty()) {
-      transaction.judge_driver_again(kept->node);
+    if (const auto kept = read_machine(session, Depth::users); kept && problems.empty()) {
+      transaction.inspect_again(*kept);
     }
   }
   if (!problems.empty()) {
@@ -188,47 +188,48 @@ Outcome carry_out(const Session& session, const Snapshot& baseline, Plan plan, c
   return outcome;
 }
 
-Result<Plan> plan_again(const Session& session, const Planner& planner, const Plan& shown, const Node& node) {
-  Plan plan = TRY(plan_on(session, planner, node));
-  if (const auto stale = staleness(node, shown.steps, plan.steps)) {
+// The plan for the machine as it is now, since a question or a test may have taken long.
+struct FreshPlan {
+  Snapshot baseline;
+  Plan plan;
+  std::optional<std::string> objection;
+};
+
+Result<FreshPlan> plan_again(const Session& agreed, const Planner& planner, const Plan& shown) {
+  Snapshot baseline = TRY(read_machine(agreed, Depth::users));
+  Plan plan = TRY(plan_on(agreed, planner, baseline.node));
+  if (const auto stale = staleness(baseline.node, shown.steps, plan.steps)) {
     plan.stops.push_back(*stale);
   }
-  return plan;
+  auto objection = refusal_reason(plan, agreed.accepted);
+  return FreshPlan{std::move(baseline), std::move(plan), std::move(objection)};
 }
 
-Result<Outcome> agree_and_carry_out(const Session& session, const Planner& planner, const Plan& shown,
-                                    int id) {
-  auto accepted = session.accepted;
-  if (!session.approve(shown, accepted)) {
+Result<Outcome> agree_and_carry_out(Session session, const Planner& planner, const Plan& shown, int id) {
+  if (!session.approve(shown, session.accepted)) {
     return refusal(shown, "not approved; answer yes, or pass --yes");
   }
-  if (const auto why = refusal_reason(shown, accepted)) {
+  if (const auto why = refusal_reason(shown, session.accepted)) {
     return refusal(shown, *why);
   }
-  Snapshot baseline = TRY(read_machine(session, Depth::users));
-  Plan plan = TRY(plan_again(session, planner, shown, baseline.node));
-  if (const auto why = refusal_reason(plan, accepted)) {
-    return refusal(std::move(plan), *why);
-  }
+  FreshPlan fresh = TRY(plan_again(session, planner, shown));
   GateResults tested;
-  if (session.command == "apply" && !session.further_gates.empty()) {
+  if (!fresh.objection && session.command == "apply" && !session.further_gates.empty()) {
     const Interruptions interruptions;
-    tested = try_gates_before(session, baseline.node, id);
+    tested = try_gates_before(session, fresh.baseline.node, id);
     if (Interruptions::seen()) {
       forget_gates_before(session, id);
-      return refusal(std::move(plan), "interrupted by a signal");
+      return refusal(std::move(fresh.plan), "interrupted by a signal");
     }
     // The errors that this traffic has left behind must not count against the change.
-    baseline = TRY(read_machine(session, Depth::users));
-    plan = TRY(plan_again(session, planner, shown, baseline.node));
-    if (const auto why = refusal_reason(plan, accepted)) {
-      return refusal(std::move(plan), *why + ", since the tests ran; if they have left the machine unfit, "
-                                             "reboot it, and the next `apply` will not run them first");
+    fresh = TRY(plan_again(session, planner, shown));
+    if (fresh.objection) {
+      *fresh.objection += ". That has come up since the tests ran; if they have left the machine unfit, "
+                          "reboot it, and the next `apply` will not run them first";
     }
   }
-  Session agreed = session;
-  agreed.accepted = std::move(accepted);
-  return carry_out(agreed, baseline, std::move(plan), tested, id);
+  return fresh.objection ? refusal(std::move(fresh.plan), *fresh.objection)
+                         : carry_out(session, fresh.baseline, std::move(fresh.plan), tested, id);
 }
 
 Result<Outcome> plan_and_carry_out(const Session& session, const Planner& planner) {

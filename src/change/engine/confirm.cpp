@@ -22,7 +22,7 @@ Outcome verify_pending(const Session& session, const Snapshot& now, Record recor
   Steps steps = undone ? record.undo : record.steps;
   for (Step& step : steps) {
     if (const auto stop = relocate(node, step.target)) {
-      return refusal({.stops = {*stop}}, "a stop condition holds");
+      return refusal({.stops = {*stop}});
     }
   }
   // The rest of a rollback was verified when it was made.

@@ -55,7 +55,14 @@ public:
       const auto known = faults_carried_over(m_baseline, m_now.node, record.earlier_faults);
       m_review.harm = m_transaction.judge(m_now.node, known, m_steps);
       if (!m_review.harm.empty() && is_only_undecided(known)) {
-        m_review.harm.emplace_back("Nothing has counted for or against this boot. Confirm again.");
+        m_review.harm.push_back(
+            is_server_unreached()
+                ? fmt::format(
+                      "The server never became ready, so nothing has counted for or against this boot. "
+                      "Correct its command or address, and confirm again. If the same ones worked "
+                      "before the change, {}.",
+                      way_out())
+                : "Nothing has counted for or against this boot. Confirm again.");
         return refuse({.steps = m_undone ? record.undo : record.steps}, m_review.harm);
       }
     }
@@ -73,12 +80,24 @@ public:
 private:
   bool is_harmed() const { return !m_review.harm.empty() || Plan{.stops = m_review.stops}.is_refused(); }
 
+  // A wrong command, address, key or model looks like this. A fault that the server has printed does not.
+  bool is_server_unreached() {
+    const auto& probed = m_transaction.tested().inputs.probe;
+    if (!probed || probed->run.ready_seconds) {
+      return false;
+    }
+    const Verdict verdict = check_node({}, {.probe = probed, .tests_only = true});
+    return std::ranges::none_of(verdict.checks(), [](const CheckResult& check) {
+      return check.id == "llm-output" && check.status == Status::fail;
+    });
+  }
+
   // A test that was interrupted, or could not run, says nothing of the firmware.
   bool is_only_undecided(const std::vector<std::string>& known) {
     const auto has_failed = [&](Gate gate) {
       return m_transaction.record().gates.at(std::string(to_string(gate))) == "fail";
     };
-    return !has_failed(Gate::runtime) && !has_failed(Gate::application) &&
+    return !has_failed(Gate::runtime) && (!has_failed(Gate::application) || is_server_unreached()) &&
            new_faults(m_now.node, check_node(m_now.node), known, m_steps).empty();
   }
 

@@ -12,6 +12,10 @@ bool others_can_write(const struct stat& status) {
   return (status.st_mode & (S_IWGRP | S_IWOTH)) != 0;
 }
 
+bool is_another_users(const struct stat& status) {
+  return status.st_uid != 0 && status.st_uid != ::geteuid();
+}
+
 } // namespace
 
 Result<> check_trusted(std::string path) {
@@ -26,7 +30,7 @@ Result<> check_trusted(std::string path) {
   if (S_ISLNK(status.st_mode)) {
     return invalid("{}: it is a link, and gpuvet keeps no state through links", path);
   }
-  if (status.st_uid != 0 && status.st_uid != ::geteuid()) {
+  if (is_another_users(status)) {
     return invalid("{}: it belongs to user {}, who could forge gpuvet's state; check it, and give it to root",
                    path, status.st_uid);
   }
@@ -44,7 +48,7 @@ std::optional<std::string> replaceable_through(std::string absolute_path) {
       continue;
     }
     const bool is_sticky = S_ISDIR(status.st_mode) && (status.st_mode & S_ISVTX) != 0;
-    if (status.st_uid != 0 || (others_can_write(status) && !is_sticky)) {
+    if (is_another_users(status) || (others_can_write(status) && !is_sticky)) {
       return absolute_path;
     }
   }

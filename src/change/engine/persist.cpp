@@ -4,6 +4,7 @@
 #include "change/kinds/kinds.hpp"
 #include "change/plan/hazards.hpp"
 #include "change/plan/subset.hpp"
+#include "change/recipes/recipe_plan.hpp"
 #include "evidence/collect_settings.hpp"
 
 #include <algorithm>
@@ -12,21 +13,40 @@
 namespace gpuvet::change {
 namespace {
 
-// Installs the state, or removes it when it holds no change. The links go in last and out first. `copy` is
-// the program's digest, if the early unit cannot reach the program and needs a copy.
-Result<Steps> installation_steps(const Node& node, const Persisted& persisted, const std::string& copy) {
+// The copy of gpuvet that a unit runs where it cannot reach the program, or cannot trust it.
+struct ProgramCopy {
+  std::string digest; // empty where no unit needs a copy
+  std::string source;
+};
+
+// Has the units run `program`, or a copy of it.
+Result<ProgramCopy> choose_program(const Root& root, const std::string& program, Persisted& persisted) {
+  persisted.program = replaceable_through(program) ? paths::k_early_program : program;
+  const bool is_copied = persisted.program == paths::k_early_program || is_mounted_late(root, program);
+  return ProgramCopy{is_copied ? TRY(digest_of_program(Root(), program)) : "", program};
+}
+
+// The source serves the rollback of a step that removes the copy.
+ProgramCopy installed_copy(const Node& node, const Persisted& persisted) {
+  return {node.settings.own_file(paths::k_early_program).value_or(""),
+          persisted.program == paths::k_early_program ? "/proc/self/exe" : persisted.program};
+}
+
+// Installs the state, or removes it when it holds no change. The links go in last and out first.
+Result<Steps> installation_steps(const Node& node, const Persisted& persisted, const ProgramCopy& copy) {
   const bool wanted = !persisted.changes.empty();
   const bool has_early = std::ranges::any_of(persisted.changes, [](const PersistedChange& change) {
     return std::ranges::count(change.kept, BootStage::early, boot_stage_of) != 0;
   });
   Steps steps;
   TRY(add_file_step(steps, node, paths::k_persisted_state, wanted ? persisted_text(persisted) : ""));
-  TRY(add_file_step(steps, node, paths::k_early_program, has_early ? copy : ""));
+  const bool runs_copy = has_early || (wanted && persisted.program == paths::k_early_program);
+  TRY(add_file_step(steps, node, paths::k_early_program, runs_copy ? copy.digest : ""));
   if (!steps.empty() && steps.back().target.name == paths::k_early_program) {
     steps.back().kind = "program";
-    steps.back().detail = {{"from", persisted.program}};
+    steps.back().detail = {{"from", copy.source}};
   }
-  const auto early_program = copy.empty() ? persisted.program : paths::k_early_program;
+  const auto early_program = copy.digest.empty() ? persisted.program : paths::k_early_program;
   TRY(add_file_step(steps, node, paths::k_early_unit, has_early ? early_unit(early_program) : ""));
   TRY(add_file_step(steps, node, paths::k_restore_unit, wanted ? restore_unit(persisted.program) : ""));
   const auto beside = [](std::string_view unit) { return fmt::format("../{}", base_name(unit)); };
@@ -151,7 +171,7 @@ Stops judgements_at_boot(const Node& node, Persisted& persisted, const std::vect
 }
 
 Result<Plan> plan_installation(const Node& node, Persisted persisted, const std::vector<Record>& records,
-                               const std::string& copy) {
+                               const ProgramCopy& copy) {
   if (persisted.changes.empty()) {
     return Plan{
         .notes = {"No confirmed change of this boot needs restoring. Drop-ins persist by themselves, and "
@@ -163,18 +183,9 @@ Result<Plan> plan_installation(const Node& node, Persisted persisted, const std:
   }
   Plan plan{.stops = outdated_entries(node, persisted, entries, records)};
   std::ranges::move(judgements_at_boot(node, persisted, entries), std::back_inserter(plan.stops));
-  const std::string& program = persisted.program;
   plan.steps = TRY(installation_steps(node, persisted, copy));
   if (!plan.steps.empty()) {
-    plan.notes.push_back(fmt::format("The units are enabled, and run {} at every boot: keep it there. "
-                                     "`systemctl daemon-reload` makes systemd see them now.",
-                                     program));
-    if (const auto weak = replaceable_through(program)) {
-      plan.notes.push_back(
-          fmt::format("A user other than root can write to {}, and so run anything as root at "
-                      "boot. Install gpuvet, and run `persist` from there.",
-                      *weak));
-    }
+    plan.notes.push_back(units_note(copy.source));
   }
   return plan;
 }
@@ -213,12 +224,17 @@ void forget_repeats(std::span<const PersistedChange> earlier, const KeptEntry& i
   }
 }
 
-// The digest of the copy that the early unit needs; empty where it can run the program itself.
-Result<std::string> early_copy_of(const Root& root, const std::string& program) {
-  return is_mounted_late(root, program) ? digest_of_program(Root(), program) : std::string();
-}
-
 } // namespace
+
+std::string units_note(const std::string& program) {
+  const auto weak = replaceable_through(program);
+  return (weak ? fmt::format(
+                     "A user other than root can write to {}, so the units run a copy of gpuvet, {}, at "
+                     "every boot. Run `gpuvet persist` after an upgrade to renew it.",
+                     *weak, paths::k_early_program)
+               : fmt::format("The units run {} at every boot, so keep it there.", program)) +
+         " `systemctl daemon-reload` makes systemd see them now.";
+}
 
 Result<Outcome> persist(Session session, const std::string& program, const std::optional<Desired>& in_place) {
   session.command = "persist";
@@ -230,10 +246,9 @@ Result<Outcome> persist(Session session, const std::string& program, const std::
   if (in_place) {
     watch_kept(session, TRY(make_plan(TRY(read_machine(session, Depth::settings)).node, *in_place)).kept);
   }
-  const auto copy = TRY(early_copy_of(session.root, program));
   return apply(session, [&](const Node& node) -> Result<Plan> {
     Persisted persisted = TRY(persisted_on(node));
-    persisted.program = program;
+    const ProgramCopy copy = TRY(choose_program(session.root, program, persisted));
     Stops stops = add_confirmed(persisted, node, records);
     if (stops.empty() && in_place) {
       stops = TRY(add_in_place(persisted, node, *in_place, session.accepted));
@@ -253,17 +268,10 @@ Result<Outcome> remove_persisted(Session session) {
   session.command = "persist";
   return apply(session, [](const Node& node) -> Result<Plan> {
     const Persisted persisted = persisted_on(node).value_or(Persisted{});
-    for (const PersistedChange& change : persisted.changes) {
-      if (std::ranges::count(change.accepted, "unsupported-p2p") != 0 &&
-          node.settings.own_file(paths::k_nvidia_drop_in).has_value()) {
-        return Plan{
-            .stops = {{"superseded",
-                       fmt::format("The P2P keys of change {0} stay on disk, and are unsafe without what "
-                                   "the units restore. Run `gpuvet rollback {0}` first.",
-                                   change.id)}}};
-      }
+    if (const auto stop = keys_resting_on(node, persisted)) {
+      return Plan{.stops = {*stop}};
     }
-    return Plan{.steps = TRY(installation_steps(node, {.program = persisted.program}, ""))};
+    return Plan{.steps = TRY(installation_steps(node, {}, installed_copy(node, persisted)))};
   });
 }
 
@@ -275,9 +283,9 @@ bool is_persisted(Session session, const Record& record) {
 Result<Steps> steps_to_keep(const Root& root, const Node& node, const Record& record,
                             const std::string& program) {
   Persisted persisted = TRY(persisted_on(node));
-  persisted.program = program;
+  const ProgramCopy copy = TRY(choose_program(root, program, persisted));
   persisted.changes.push_back(to_persist(record));
-  return installation_steps(node, persisted, TRY(early_copy_of(root, program)));
+  return installation_steps(node, persisted, copy);
 }
 
 Result<Steps> steps_to_forget(const Node& node, const Record& record) {
@@ -293,8 +301,7 @@ Result<Steps> steps_to_forget(const Node& node, const Record& record) {
   }
   changes.erase(own);
   std::erase_if(changes, [](const PersistedChange& change) { return change.kept.empty(); });
-  Steps steps =
-      TRY(installation_steps(node, persisted, node.settings.own_file(paths::k_early_program).value_or("")));
+  Steps steps = TRY(installation_steps(node, persisted, installed_copy(node, persisted)));
   // Units that stay are left as they are.
   std::erase_if(steps, [](const Step& step) {
     return step.target.name != paths::k_persisted_state && !step.after.at("content").is_null();

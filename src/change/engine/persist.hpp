@@ -14,6 +14,9 @@ Result<Outcome> remove_persisted(Session session);
 // What the units run. A device that differs stops everything, and any other stop only what depends on it.
 Result<Outcome> restore(Session session, BootStage stage);
 
+// Says which gpuvet the units will run.
+std::string units_note(const std::string& program);
+
 bool is_persisted(Session session, const Record& record);
 // The steps that add one change to the persisted state.
 Result<Steps> steps_to_keep(const Root& root, const Node& node, const Record& record,

@@ -6,7 +6,6 @@
 #include "change/kinds/boot.hpp"
 #include "change/kinds/firmware/firmware.hpp"
 #include "change/plan/undo_plan.hpp"
-#include "change/recipes/recipe_plan.hpp"
 #include "evidence/collect_settings.hpp"
 #include "gates/check.hpp"
 #include "gates/rule.hpp"
@@ -33,6 +32,16 @@ std::string introduction(const Record& record) {
                                            : fmt::format("is {}", to_string(record.standing)));
 }
 
+// A reboot in the middle of a rollback must not bring the change back. The driver's options go even before
+// the persisted state, since they may be unsafe without what that restores.
+Result<> undo_next_boot_first(const Node& node, const Record& record, Steps& steps) {
+  const auto files = TRY(steps_to_forget(node, record));
+  steps.insert(steps.begin(), files.begin(), files.end());
+  std::ranges::stable_partition(steps,
+                                [](const Step& step) { return step.target.name == paths::k_nvidia_drop_in; });
+  return {};
+}
+
 Result<Plan> plan_rollback(const Node& node, const Record& record, const Records& records,
                            const Runner& runner) {
   Plan plan = TRY(UndoPlanner(node, record, records, runner).whole());
@@ -52,14 +61,7 @@ Result<Plan> plan_rollback(const Node& node, const Record& record, const Records
                          [&](const Step& step) { return other.id > record.id && step.may_have_written(); });
   }
   undo_activation(node, later, plan);
-  // This goes first, so that a reboot in between cannot bring the change back.
-  const auto files = TRY(steps_to_forget(node, record));
-  plan.steps.insert(plan.steps.begin(), files.begin(), files.end());
-  // A recipe's keys are unsafe without what the units restore, so they go even before those.
-  if (!tried_recipe(record.steps).name.empty()) {
-    std::ranges::stable_partition(
-        plan.steps, [](const Step& step) { return step.target.name == paths::k_nvidia_drop_in; });
-  }
+  TRY(undo_next_boot_first(node, record, plan.steps));
   return plan;
 }
 
@@ -77,8 +79,13 @@ Plan plan_the_rest(const Session& session, Transaction& transaction, const std::
     return {.skipped = {{"evidence-missing", now.error().message}}};
   }
   const auto records = session.journal.read_all().value_or(std::vector<Record>{});
-  return UndoPlanner(now->node, transaction.record(), records, transaction.runner())
-      .possible(accepted, failed);
+  const Record& record = transaction.record();
+  Plan plan = UndoPlanner(now->node, record, records, transaction.runner()).possible(accepted, failed);
+  // A persisted state that cannot be read does not hold a change that has only just been made.
+  if (failed.empty()) {
+    std::ignore = undo_next_boot_first(now->node, record, plan.steps);
+  }
+  return plan;
 }
 
 // Takes the steps of a rollback, and sets the record's standing by what then holds. After a step that fails
@@ -178,7 +185,7 @@ Result<Outcome> roll_back_locked(const Session& session, const Record& record, s
   Node node = TRY(read_for(session, record)).node;
   Plan plan = TRY(plan_rollback(node, record, records, transaction.runner()));
   if (plan.is_refused()) {
-    return refused_rollback(std::move(plan), record, "a stop condition holds");
+    return refused_rollback(plan, record, *refusal_reason(plan, {}));
   }
   if (session.dry_run) {
     return Outcome{.standing = Standing::planned, .plan = plan, .changed = plan.writes(), .record = record};

@@ -164,6 +164,11 @@ Outcome refusal(Plan plan, std::string why) {
   return {.standing = Standing::refused, .plan = std::move(plan), .problems = {std::move(why)}};
 }
 
+Outcome refusal(Plan plan) {
+  auto why = refusal_reason(plan, {}).value_or("");
+  return refusal(std::move(plan), std::move(why));
+}
+
 std::optional<Stop> relocate(const Node& node, Target& target) {
   if (!target.is_device()) {
     return std::nullopt;
@@ -217,8 +222,8 @@ std::optional<Outcome> blocked_by_unfinished_change(const Session& session,
 }
 
 std::optional<std::string> refusal_reason(const Plan& plan, const std::vector<std::string>& accepted) {
-  if (plan.is_refused()) {
-    return "a stop condition holds";
+  if (const auto firm = std::ranges::find_if_not(plan.stops, &Stop::is_judgement); firm != plan.stops.end()) {
+    return fmt::format("no option overrides {0}; `gpuvet explain {0}` says what to do", firm->id);
   }
   std::string flags;
   for (const Stop& stop : plan.stops) {

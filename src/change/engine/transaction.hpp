@@ -50,9 +50,10 @@ public:
   Shortfall shortfall(const Steps& steps) const;
   // Runs the gates, records them, and gives the faults that are new.
   std::vector<std::string> judge(const Node& node, std::vector<std::string> known, const Steps& steps);
-
-  // For files that were written after `judge`, and that the driver gate reads.
-  void judge_driver_again(const Node& node);
+  // Takes this in place of the machine that `judge` saw, with the same measurements.
+  void inspect_again(const Snapshot& snapshot);
+  // What the further gates gave at the latest `judge`.
+  const GateResults& tested() const { return m_visit->found; }
 
   void complain(const std::vector<std::string>& problems);
   // Journals the standing, and reports this run.
@@ -67,7 +68,7 @@ private:
     bool is_listed = false; // It is the last of the record's inspections.
     std::optional<Bundle> bundle;
     std::string file;
-    std::map<std::string, std::string> results; // by their names in the bundle
+    GateResults found;
   };
 
   Result<> take(Step& step, Direction direction);
@@ -75,6 +76,7 @@ private:
   // False when this moment's visit has already begun.
   bool begin_visit(Moment moment, const Node& node);
   void keep(const Node& node, const Verdict& verdict, const GateResults& found);
+  void note_gates(const Verdict& verdict);
   Result<> save_bundle();
 
   const Session& m_session;
@@ -105,6 +107,8 @@ private:
 
 // The outcome of a run that wrote nothing.
 Outcome refusal(Plan plan, std::string why);
+// The same, for a plan that one of its own stops refuses.
+Outcome refusal(Plan plan);
 // Gives the target its device's present address. The stop says that the device is not the same.
 std::optional<Stop> relocate(const Node& node, Target& target);
 // Reads the machine with the record's devices in view.

@@ -115,18 +115,25 @@ void Transaction::keep(const Node& node, const Verdict& verdict, const GateResul
     m_record.inspections.back().take_from(node, verdict);
     m_record.inspections.back().remarks = found.remarks;
   }
-  if (found.measurements.active) {
-    m_visit->results["active-tests.json"] = active::store(*found.measurements.active);
-  }
-  if (found.inputs.probe) {
-    m_visit->results["probe.json"] = to_text(probe::run_json(found.inputs.probe->run));
+  m_visit->found = found;
+}
+
+void Transaction::note_gates(const Verdict& verdict) {
+  m_record.gates = Json::object();
+  for (const Gate gate : k_gates) {
+    m_record.gates[std::string(to_string(gate))] = to_string(verdict.status(gate));
   }
 }
 
 Result<> Transaction::save_bundle() {
-  for (const auto& [name, content] : m_visit->results) {
-    m_visit->bundle->attachments[name] = shown_attachment(content, Keep::harmless);
+  auto& attachments = m_visit->bundle->attachments;
+  if (const auto& results = m_visit->found.measurements.active) {
+    attachments["active-tests.json"] = shown_attachment(active::store(*results), Keep::harmless);
   }
+  if (const auto& probed = m_visit->found.inputs.probe) {
+    attachments["probe.json"] = shown_attachment(to_text(probe::run_json(probed->run)), Keep::harmless);
+  }
+  m_visit->bundle->provenance["ticket"] = m_record.reason;
   const auto path =
       TRY(m_session.journal.attach(m_record.id, m_visit->file, TRY(pack_bundle(*m_visit->bundle))));
   add_unless_listed(m_record.evidence, path);
@@ -142,7 +149,6 @@ Result<> Transaction::attach(std::string_view name, const Snapshot& snapshot) {
     keep(snapshot.node, check_node(snapshot.node), {});
   }
   m_visit->bundle = bundle_of(snapshot);
-  m_visit->bundle->provenance["ticket"] = m_record.reason;
   // An earlier inspection keeps its bundle, and with that its measurements.
   const auto is_taken = [&] {
     const auto path = m_session.journal.path_of(m_record.id, "-" + m_visit->file);
@@ -167,22 +173,16 @@ void Transaction::keep_baseline(const Node& node, const GateResults& found) {
   });
 }
 
-void Transaction::judge_driver_again(const Node& node) {
-  Node measured = node;
-  if (const auto results = m_visit->results.find("active-tests.json"); results != m_visit->results.end()) {
-    if (auto restored = active::restore(results->second)) {
-      measured.measurements.active = std::make_shared<active::Results>(std::move(*restored));
-    }
-  }
-  Inspection now;
-  now.take_from(measured, check_node(measured));
-  m_record.gates[std::string(to_string(Gate::driver))] = to_string(now.gates.at(Gate::driver));
-  if (m_visit->is_listed) {
-    Inspection& kept = m_record.inspections.back();
-    kept.gates[Gate::driver] = now.gates.at(Gate::driver);
-    std::erase_if(kept.alarms, [&](const Alarm& alarm) {
-      return alarm.gate == Gate::driver && std::ranges::count(now.alarms, alarm.id, &Alarm::id) == 0;
-    });
+void Transaction::inspect_again(const Snapshot& snapshot) {
+  const GateResults found = m_visit->found;
+  Node measured = snapshot.node;
+  measured.measurements = found.measurements;
+  const Verdict verdict = check_node(measured, found.inputs);
+  note_gates(verdict);
+  keep(snapshot.node, verdict, found);
+  if (m_visit->bundle) {
+    m_visit->bundle = bundle_of(snapshot);
+    std::ignore = save_bundle();
   }
 }
 
@@ -218,13 +218,11 @@ std::vector<std::string> Transaction::judge(const Node& node, std::vector<std::s
   if (faults.empty() && moment == Moment::after) {
     faults = unanswered_failures(m_record, verdict);
   }
-  m_record.gates = Json::object();
-  for (const Gate gate : k_gates) {
-    m_record.gates[std::string(to_string(gate))] = to_string(verdict.status(gate));
-  }
+  note_gates(verdict);
   found.measurements = measured.measurements;
   keep(node, verdict, found);
-  if (const auto saved = m_visit->bundle && !m_visit->results.empty() ? save_bundle() : Result<>(); !saved) {
+  const bool has_results = found.measurements.active || found.inputs.probe;
+  if (const auto saved = m_visit->bundle && has_results ? save_bundle() : Result<>(); !saved) {
     m_session.progress("the measurements cannot be saved: " + saved.error().message);
   }
   // A `confirm` that is refused journals nothing else.

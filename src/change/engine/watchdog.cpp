@@ -43,7 +43,10 @@ std::optional<Duration> look(const Session& session, int id, int& refusals) {
   if (is_waiting(*record)) {
     return k_look_interval;
   }
-  const auto outcome = roll_back_locked(session, *record, "rollback, since no confirmation came in time");
+  const auto outcome = roll_back_locked(session, *record,
+                                        record->standing == Standing::running
+                                            ? "rollback, since `apply` was cut short"
+                                            : "rollback, since no confirmation came in time");
   const auto after = session.journal.read(id);
   if (!after || after->standing != record->standing) {
     return std::nullopt;
@@ -87,7 +90,7 @@ Result<> start_watchdog(const Session& session, int id) {
   }
   int status = 0;
   if (child < 0 || TEMP_FAILURE_RETRY(::waitpid(child, &status, 0)) < 0 || status != 0) {
-    return failure(Error::Kind::failed, "cannot start the process that waits for the confirmation");
+    return failure(Error::Kind::failed, "cannot start the process that would roll the change back");
   }
   return {};
 }

@@ -55,6 +55,8 @@ std::string grubby_command(const Step& step);
 void add_activation(const Node& node, const PlanOptions& options, Plan& plan);
 // Rebuilds what one of the `later` steps built from the files that a rollback restores, or else says to.
 void undo_activation(const Node& node, const Steps& later, Plan& plan);
+// Says when the next boot sees the drop-in with NVIDIA's options.
+std::string drop_in_note(const Node& node);
 StepKind activation_step_kind();
 
 } // namespace gpuvet::change

@@ -171,6 +171,12 @@ void add_activation(const Node& node, const PlanOptions& options, Plan& plan) {
   }
 }
 
+std::string drop_in_note(const Node& node) {
+  const InitramfsTool* tool = initramfs_tool_named(node.settings.boot.initramfs);
+  return fmt::format("If the module loads from the initramfs, the next boot sees the drop-in only after {}.",
+                     tool != nullptr ? as_typed({std::string(tool->command)}) : "you have rebuilt that");
+}
+
 void undo_activation(const Node& node, const Steps& later, Plan& plan) {
   if (step_writing(plan.steps, paths::k_grub_drop_in) != nullptr &&
       boot_host_named(node.settings.boot.host).store != BootStore::drop_in) {

@@ -1,3 +1,4 @@
+#include "change/kinds/boot.hpp"
 #include "change/kinds/kinds.hpp"
 #include "change/kinds/nvidia_steps.hpp"
 #include "change/kinds/probing.hpp"
@@ -174,9 +175,7 @@ private:
     for (Step& step : steps) {
       m_draft.add(Phase::prepare, std::move(step));
     }
-    m_draft.note(
-        "If the module loads from the initramfs, the next boot sees the drop-in only after `update-initramfs "
-        "-u` or `dracut -f`.");
+    m_draft.note(drop_in_note(m_draft.node));
     return {};
   }
 

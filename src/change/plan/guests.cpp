@@ -1,6 +1,7 @@
 #include "change/plan/guests.hpp"
 
 #include "change/kinds/binding.hpp"
+#include "change/kinds/firmware/firmware.hpp"
 #include "gates/platform/readiness.hpp"
 
 #include <algorithm>
@@ -114,6 +115,10 @@ void fix_passthrough(const Node& node, const Finding& finding, Json& state, Plan
       continue;
     }
     if (device->iommu == pci::IommuMode::off && node.host.role != HostRole::guest) {
+      // No boot parameter helps before this, so the other sections wait for it.
+      if (node.passthrough.firmware_iommu == Passthrough::FirmwareIommu::none) {
+        add("firmware", firmware::entry(firmware::k_iommu));
+      }
       // An identity domain leaves the host's own DMA as it is today.
       add("iommu", {{"device", address.str()}, {"domain", node.needs_acs() ? "translated" : "identity"}});
       options.at_boot = true;

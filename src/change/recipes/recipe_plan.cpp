@@ -1,8 +1,10 @@
 #include "change/recipes/recipe_plan.hpp"
 
 #include "base/units.hpp"
+#include "change/kinds/boot.hpp"
 #include "change/kinds/registry.hpp"
 #include "evidence/collect_module.hpp"
+#include "evidence/collect_settings.hpp"
 #include "gates/driver/module.hpp"
 #include "input/driver/decode_module.hpp"
 
@@ -11,6 +13,7 @@
 namespace gpuvet::change {
 namespace {
 
+constexpr const char* k_unsupported_p2p = "unsupported-p2p";
 constexpr const char* k_registry_option = "RegistryDwords";
 // These choose the path, so one that the recipe does not set must go.
 constexpr const char* k_path_keys[] = {"RMForceP2PType", "RMPcieP2PType", "RMForceStaticBar1"};
@@ -162,6 +165,10 @@ std::vector<std::string> recipe_notes(const Node& node, const Recipe& recipe, co
       notes.push_back(caution.message);
     }
   }
+  if (std::ranges::any_of(plan.steps,
+                          [](const Step& step) { return step.target.name == paths::k_nvidia_drop_in; })) {
+    notes.push_back(drop_in_note(node));
+  }
   return notes;
 }
 
@@ -189,7 +196,7 @@ Result<Plan> plan_recipe(const Node& node, const std::string& name) {
   plan.steps.push_back(verification_step(node, choice));
   plan.notes = recipe_notes(node, recipe, plan);
   plan.stops.insert(plan.stops.begin(),
-                    {"unsupported-p2p",
+                    {k_unsupported_p2p,
                      "NVIDIA does not support P2P on these cards, and this project has tried no "
                      "recipe on real cards. The test can hang the GPUs or crash the machine."});
   return plan;
@@ -202,6 +209,18 @@ TriedRecipe tried_recipe(const Steps& steps) {
     }
   }
   return {};
+}
+
+std::optional<Stop> keys_resting_on(const Node& node, const Persisted& persisted) {
+  for (const PersistedChange& change : persisted.changes) {
+    if (std::ranges::count(change.accepted, k_unsupported_p2p) != 0 &&
+        node.settings.own_file(paths::k_nvidia_drop_in).has_value()) {
+      return Stop{"superseded", fmt::format("The P2P keys of change {0} stay on disk, and are unsafe without "
+                                            "what the units restore. Run `gpuvet rollback {0}` first.",
+                                            change.id)};
+    }
+  }
+  return std::nullopt;
 }
 
 } // namespace gpuvet::change

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "change/engine/persisted.hpp"
 #include "change/recipes/choice.hpp"
 
 namespace gpuvet::change {
@@ -15,5 +16,8 @@ struct TriedRecipe {
 };
 
 TriedRecipe tried_recipe(const Steps& steps);
+
+// The stop for taking the persisted state away from under a recipe's keys.
+std::optional<Stop> keys_resting_on(const Node& node, const Persisted& persisted);
 
 } // namespace gpuvet::change

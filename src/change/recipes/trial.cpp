@@ -137,6 +137,10 @@ private:
   // What restores the domains and sizes goes in before the keys, which are unsafe without them.
   Result<> write_to_disk(Transaction& transaction, const Node& node) const {
     Record& record = transaction.record();
+    // From here on, a reboot alone would not undo a change that was killed.
+    if (!m_session.confirm_within) {
+      TRY(start_watchdog(m_session, record.id));
+    }
     // The plan knew the last file only by its meaning, and it may be damaged or edited.
     record.steps.back().before = TRY(transaction.runner().read(record.steps.back()));
     const Steps units =

@@ -199,7 +199,7 @@ private:
   // Each run is held against the first, and one that did other work is left out.
   void add_workloads() {
     const active::NcclRun* first_nccl = nullptr;
-    add_workload("NCCL all-reduce", nullptr, [&](const Exhibit& exhibit) {
+    add_workload("NCCL all-reduce (algorithm bandwidth)", nullptr, [&](const Exhibit& exhibit) {
       const Results* results = exhibit.node->measurements.active.get();
       const active::NcclRun* run = results != nullptr ? results->run(active::Variant::as_is) : nullptr;
       const bool is_timed = run != nullptr && run->transfer.rate;

@@ -40,6 +40,20 @@ def test_a_link_is_not_retrained_under_a_mount(server):
     assert stops(outcome) == {"device-busy"} and "holds the file system at /" in said(outcome)
 
 
+def test_a_refusal_names_its_stop_and_the_next_command(server):
+    server.hold(812, "python", "/dev/nvidia0")
+    (why,) = server.apply(drivers=[{"device": GPU0, "driver": "none"}]).json["problems"]
+    assert "`gpuvet explain device-held`" in why
+
+
+def test_a_mapping_holds_a_device_whose_file_is_closed(server):
+    server.hold(812, "python")
+    server.write("/proc/812/maps", "7f00-7f20 rw-s 00000000 00:05 431      /dev/nvidia0\n")
+    outcome = server.apply(drivers=[{"device": GPU0, "driver": "none"}])
+    assert stops(outcome) == {"device-held"} and "process 812 (python)" in said(outcome)
+    assert server.apply(drivers=[{"device": GPU1, "driver": "none"}]).code == 0
+
+
 def routes(*rows):
     """Each row is an interface, and a destination and mask as the kernel prints them."""
     lines = [f"{name} {destination} 00000000 0001 0 0 0 {mask}\n" for name, destination, mask in rows]

@@ -6,6 +6,7 @@ import pytest
 
 from changes import desired, ended, said, steps, stops
 from firmware import GPUS, NIC, NIC_ADDRESS, board, setting
+from served import Address
 
 ABOVE_4G = [setting("Above 4G Decoding")]
 LARGE = {**GPUS, "bars": {1: "32G"}}
@@ -113,6 +114,38 @@ def test_what_the_first_boot_gained_must_last_through_two_in_a_row(waiting):
     unstable = waiting.confirm_after_boot(board(64, overrides={"0000:03:00.0": {"unassigned": [1]}}))
     assert unstable.code == 1 and "no longer gets an address" in said(unstable)
     assert [waiting.confirm_after_boot(board(64)).code for _ in range(2)] == [4, 0]
+
+
+@pytest.mark.parametrize(
+    "command, words, passed",
+    [
+        ("vlml serve model", "cannot find the command of --serve", 1),
+        ("echo no such model; exit 1", "never became ready", 1),
+        ("echo CUDA error: an illegal memory access was encountered; exit 1", "does not pass", 0),
+    ],
+)
+def test_a_server_that_does_not_start_counts_against_a_boot_only_with_a_fault(
+    waiting, command, words, passed
+):
+    assert waiting.confirm_after_boot(board(64)).code == 4
+    with Address() as address:
+        outcome = waiting.confirm_after_boot(None, "--url", address.url, "--serve", command)
+    assert standing(outcome) == (1, "refused") and words in said(outcome)
+    assert len(waiting.server.history()[0]["steps"][0]["detail"].get("boots", [])) == passed
+    # Only what never ran may be left out.
+    assert waiting.server.json("confirm").code == (0 if "vlml" in command else 1)
+
+
+def test_passthrough_begins_with_the_firmware_where_that_offers_no_iommu(rack):
+    fix = ["apply", "--fix", "vfio-not-ready", "--passthrough", "gpu0", "--yes"]
+    off = {"devices": ["l40s", "bmc-vga"], "iommu": "none", "boot": "proxmox"}
+    first = rack.boot({**off, "files": {"/sys/firmware/acpi/tables/APIC": ""}}).json(*fix)
+    assert (first.code, steps(first)) == (4, [("firmware", "IOMMU")]), first
+    assert "has had no effect" in said(rack.confirm_after_boot())
+    offered = {**off, "files": {"/sys/firmware/acpi/tables/DMAR": ""}}
+    assert [rack.confirm_after_boot(offered).code for _ in range(2)] == [4, 0]
+    second = rack.server.json(*fix)
+    assert second.code == 4 and ("boot-parameter", "intel_iommu=on") in steps(second)
 
 
 def test_a_reboot_without_the_change_does_not_count(waiting):

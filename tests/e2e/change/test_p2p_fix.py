@@ -3,6 +3,7 @@
 import pytest
 from changes import Server, ended, said, steps, stops
 from field import REDIRECT, root_with, says, switch
+from harness import wait_for
 
 FIX = ["--fix", "p2p-unavailable"]
 DROP_IN = "/etc/modprobe.d/zz-gpuvet-nvidia.conf"
@@ -203,6 +204,29 @@ def test_a_kill_and_a_reboot_leave_the_machine_as_it_began(machine):
     assert fix(booted).code == 0
 
 
+def last_syncs(machine):
+    """The numbers of the syncs of a whole run, newest first. The simulator counts once it has a fault."""
+    server = Server(machine(**TWO_CMPS))
+    assert fix(server, fault="fsync:9999:EIO").code == 0
+    (counter,) = (server.root / "sim/kernel/runs").glob("*.fsync")
+    return range(counter.stat().st_size, 0, -1)
+
+
+def test_a_verified_result_does_not_stay_on_disk_without_its_record(machine):
+    # Each file takes two syncs, its own and its folder's, and the record is saved twice at the end.
+    closing = last_syncs(machine)[3]
+    killed, failed = Server(machine(**TWO_CMPS)), Server(machine(**TWO_CMPS))
+    start = killed.settings()
+    assert fix(killed, fault=f"fsync:{closing}:kill-before").killed
+    wait_for(lambda: killed.history()[0]["status"] == "rolled-back")
+    assert killed.settings() == start
+    assert DROP_IN in [step["target"] for step in killed.history()[0]["undo"]]
+
+    outcome = fix(failed, fault=f"fsync:{closing}:EIO")
+    assert ended(outcome) == (1, "rolled-back", False) and "journal cannot be written" in said(outcome)
+    assert failed.settings() == start
+
+
 def test_a_disk_that_fails_at_the_end_leaves_nothing(machine):
     server = Server(machine(**TWO_CMPS))
     start = server.settings()
@@ -231,3 +255,8 @@ def test_the_units_do_not_go_while_the_keys_stay(machine):
     assert stops(removed) == {"superseded"} and "`gpuvet rollback 1`" in said(removed)
     order = [target for _, target in steps(server.rollback())]
     assert order.index(DROP_IN) < order.index("/etc/gpuvet/persisted.json")
+
+
+def test_the_plan_names_this_hosts_initramfs_command(machine):
+    planned = said(Server(machine(**TWO_CMPS, boot="proxmox")).json("plan", *FIX))
+    assert "`update-initramfs -u -k all`" in planned and "dracut" not in planned

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from changes import GPU0, GPU1, NIC, PORT0, SMALL, Server, desired, ended, said, stops
-from harness import load_document
+from harness import BINARY, load_document
 
 SLOW = {"links": [{"device": GPU0, "generation": 2}]}
 TO_GUEST = {"drivers": [{"device": GPU1, "driver": "vfio-pci"}]}
@@ -143,3 +143,17 @@ def test_a_rollback_that_cannot_rewrite_the_persisted_state_is_no_success(server
     outcome = server.rollback("2", full="/etc")
     assert ended(outcome) == (5, "partly-changed", True) and "persisted.json" in said(outcome)
     assert server.rollback().code == 0 and speed(boot(server, machine)) == "5"
+
+
+def test_the_boot_runs_a_copy_of_a_program_that_others_can_replace(server, tmp_path):
+    assert server.apply(**SLOW).code == 0
+    weak, copy = tmp_path / "gpuvet", server.root / "usr/libexec/gpuvet-early"
+    outcome = server.shell(f"install -m 777 {BINARY} {weak} && {weak} persist --yes --format json")
+    assert outcome.code == 0 and f"other than root can write to {weak}," in said(outcome)
+    unit = server.read("/etc/systemd/system/gpuvet-restore.service")
+    assert "ExecStart=/usr/libexec/gpuvet-early " in unit and str(weak) not in unit
+    assert copy.stat().st_mode & 0o777 == 0o755 and copy.stat().st_size == BINARY.stat().st_size
+
+    assert persist(server, "--remove").code == 0 and not copy.exists()
+    assert server.rollback("3").code == 0 and copy.exists()
+    assert server.rollback("1").code == 0 and not copy.exists()

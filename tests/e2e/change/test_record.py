@@ -58,6 +58,7 @@ def test_a_record_holds_every_gate_and_the_pairs_beside_their_controls(proven):
     assert [entry["owner"] for entry in record["gates"].values()] == ["Ada", "Ada", "Ada", "ML team"]
     assert all(None not in gate(record, name) for name in record["gates"])
     assert {"nccl_bytes_per_second", "tokens_per_second"} < {it["figure"] for it in record["workloads"]}
+    assert "NCCL all-reduce (algorithm bandwidth)" in proven.run("history", "1", "--format", "markdown").out
     assert all(it[moment]["median"] for it in record["workloads"] for moment in ("before", "reverted"))
     assert [it["moment"] for it in record["inspections"]] == ["before", "after", "reverted"]
     for it in record["inspections"]:

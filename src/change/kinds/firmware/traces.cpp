@@ -84,16 +84,19 @@ Trace trace_sriov(const Node& node) {
   return share_of(placed, all, "devices have room for their VFs");
 }
 
-// With intel_iommu=off the kernel makes no groups, and only the log shows what the firmware offers.
+// With intel_iommu=off the kernel makes no groups, and only the ACPI tables and the log show what the
+// firmware offers.
 Trace trace_iommu(const Node& node) {
   if (std::ranges::any_of(node.tree.functions,
                           [](const auto& entry) { return entry.second.iommu_group.has_value(); })) {
     return {true, 2, "the kernel uses an IOMMU"};
   }
-  if (node.log && node.log->iommu_offered) {
+  using enum Passthrough::FirmwareIommu;
+  const auto table = node.passthrough.firmware_iommu;
+  if (table == intel || table == other || (node.log && node.log->iommu_offered)) {
     return {true, 1, "the firmware offers an IOMMU, which the kernel does not use"};
   }
-  if (node.log && node.log->has_start && node.log->boot_finished) {
+  if (table == none || (node.log && node.log->has_start && node.log->boot_finished)) {
     return {false, 0, "the firmware offers no IOMMU"};
   }
   return {};
