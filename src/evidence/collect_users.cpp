@@ -1,5 +1,6 @@
 #include "evidence/collect_users.hpp"
 
+#include "base/units.hpp"
 #include "evidence/paths.hpp"
 #include "evidence/system_devices.hpp"
 
@@ -18,6 +19,19 @@ bool is_device_file(std::string_view target) {
   return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return target.starts_with(prefix); });
 }
 
+// A mapping keeps a device open after its descriptor has been closed.
+Names mapped_devices(const Root& root, const std::string& pid) {
+  const auto maps = root.read(fmt::format("/proc/{}/maps", pid), 64 * k_mib).value_or("");
+  Names paths;
+  for (const auto line : split_lines(maps)) {
+    if (const auto fields = contains(line, " /dev/") ? split_words(line) : std::vector<std::string_view>{};
+        fields.size() > 5) {
+      paths.emplace_back(fields[5]);
+    }
+  }
+  return paths;
+}
+
 } // namespace
 
 Reading read_open_devices(const Root& root) {
@@ -34,6 +48,7 @@ Reading read_open_devices(const Root& root) {
     if (name.starts_with("nv-fabricmanage")) {
       lines.insert(fmt::format("{}\t{}\t-", pid, name));
     }
+    Names targets = mapped_devices(root, pid);
     for (const auto& fd : descriptors.value_or(Names{})) {
       const auto target = root.read_link(fmt::format("/proc/{}/fd/{}", pid, fd));
       // The kernel also denies the links of a process that has just ended.
@@ -41,7 +56,10 @@ Reading read_open_devices(const Root& root) {
         return failure(Error::Kind::denied, "what process {} has open cannot be seen without CAP_SYS_PTRACE",
                        pid);
       }
-      if (const auto path = target.value_or(""); is_device_file(path)) {
+      targets.push_back(target.value_or(""));
+    }
+    for (const auto& path : targets) {
+      if (is_device_file(path)) {
         lines.insert(
             fmt::format("{}\t{}\t{}", pid, replace_all(name, "\t", " "), before(path, " (deleted)")));
       }

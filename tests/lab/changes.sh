@@ -153,6 +153,8 @@ first_boot() {
   held
   tar -cf /lab/out/disk.tar -C / etc/gpuvet var/lib/gpuvet etc/systemd/system/gpuvet-{early,restore}.service \
     etc/systemd/system/{sysinit.target.wants/gpuvet-early,multi-user.target.wants/gpuvet-restore}.service
+  # The units run a copy where the checkout is not root's.
+  [[ ! -e /usr/libexec/gpuvet-early ]] || tar -rf /lab/out/disk.tar -C / usr/libexec/gpuvet-early
   printf '%s\n' -set device.spare.serial=another >/lab/qemu
   : >/lab/reboot
 }

@@ -89,7 +89,7 @@ class Server(Machine):
             line for line in self.read(f"/etc/systemd/system/{name}").splitlines() if "ExecStart" in line
         ]
         program, *arguments = shlex.split(line.removeprefix("ExecStart="))
-        assert program == str(BINARY)
+        assert program in (str(BINARY), "/usr/libexec/gpuvet-early")
         return self.json(*(f"{self.root}{word}" if word.startswith("/") else word for word in arguments))
 
     def reboot_into(self, machine):
