@@ -163,19 +163,31 @@ void Pseudonyms::learn(std::string_view kind, std::string_view value) {
 }
 
 void Pseudonyms::learn_from(std::string_view text) {
-  constexpr std::pair<std::string_view, std::string_view> labels[] = {
-      {"serial", "serial"},        {"serial number", "serial"},
-      {"serialnumber", "serial"},  {"serial_number", "serial"},
-      {"s/n", "serial"},           {"servicetag", "serial"},
-      {"service tag", "serial"},   {"assettag", "serial"},
-      {"asset tag", "serial"},     {"partuuid", "serial"},
-      {"hostname set to", "host"}, {"set hostname to", "host"},
-      {"hostname", "host"},        {"fqdn", "host"},
-      {"username", "user"},        {"adminname", "user"},
-      {"servername", "host"},      {"nfs: server", "host"},
-      {"macaddress", "serial"},    {"guid", "serial"},
-      {"wwn", "serial"},           {"wwpn", "serial"},
-      {"wwnn", "serial"},          {"sas_addr", "serial"}};
+  constexpr std::pair<std::string_view, std::string_view> labels[] = {{"serial", "serial"},
+                                                                      {"serial number", "serial"},
+                                                                      {"serialnumber", "serial"},
+                                                                      {"serial_number", "serial"},
+                                                                      {"s/n", "serial"},
+                                                                      {"servicetag", "serial"},
+                                                                      {"service tag", "serial"},
+                                                                      {"assettag", "serial"},
+                                                                      {"asset tag", "serial"},
+                                                                      {"partuuid", "serial"},
+                                                                      {"hostname set to", "host"},
+                                                                      {"set hostname to", "host"},
+                                                                      {"hostname", "host"},
+                                                                      {"fqdn", "host"},
+                                                                      {"username", "user"},
+                                                                      {"adminname", "user"},
+                                                                      {"servername", "host"},
+                                                                      {"nfs: server", "host"},
+                                                                      {"macaddress", "serial"},
+                                                                      {"guid", "serial"},
+                                                                      {"wwn", "serial"},
+                                                                      {"wwpn", "serial"},
+                                                                      {"wwnn", "serial"},
+                                                                      {"sas_addr", "serial"},
+                                                                      {"pdi", "serial"}};
   const auto lower = to_lower(text);
   for (const auto& [label, kind] : labels) {
     for (auto at = lower.find(label); at != std::string::npos; at = lower.find(label, at + 1)) {

@@ -1,5 +1,6 @@
 #include "input/privacy/withhold.hpp"
 
+#include "base/clean_text.hpp"
 #include "base/gzip.hpp"
 #include "base/json.hpp"
 #include "base/limits.hpp"
@@ -47,6 +48,9 @@ constexpr std::string_view k_use_words[] = {
     "iscsi",     "lustre",     "may",     "mount",   "mounted", "network", "nfs",     "nvme",  "of",
     "over",      "pool",       "reaches", "route",   "serves",  "session", "smb",     "gpfs",  "weka",
     "glusterfs", "swap",       "system",  "the",     "to",      "traffic", "zfs"};
+
+// PNG, JPEG, GIF and PDF: a photo of a setup screen, or a vendor's sheet.
+constexpr std::string_view k_picture_starts[] = {"\x89PNG", "\xff\xd8\xff", "GIF8", "%PDF"};
 
 std::string_view shown_process(std::string_view name) {
   return std::ranges::count(k_system_processes, name) != 0 ? name : k_withheld;
@@ -132,6 +136,19 @@ std::string shown_text(const std::string& text, Keep keep) {
   return active::read_benchmarks(shown) ? shown : judged_log_text(shown);
 }
 
+// A terminal's log has a few control characters, and its backspaces. In packed data, every tenth byte is one.
+Result<std::string> searchable_text(const std::string& bytes) {
+  auto text = trim(bytes).empty() ? bytes : clean_text(bytes);
+  const auto is_control = [](char c) { return c != '\b' && !is_plain_text({&c, 1}); };
+  if (!text || is_gzip(bytes) ||
+      std::cmp_greater(std::ranges::count_if(*text, is_control), text->size() / 32)) {
+    return invalid(
+        "this is neither text nor a picture, so gpuvet cannot take credentials out of it; unpack or "
+        "convert it, and attach the text");
+  }
+  return text;
+}
+
 } // namespace
 
 Evidence shown_evidence(const Evidence& evidence, Keep keep) {
@@ -142,16 +159,15 @@ Evidence shown_evidence(const Evidence& evidence, Keep keep) {
   return shown;
 }
 
-std::string shown_attachment(const std::string& content, Keep keep) {
-  if (!is_gzip(content)) {
-    return is_plain_text(content) ? shown_text(content, keep) : content;
-  }
-  const auto unpacked = gunzip(content, limits::k_attachments_size);
-  if (!unpacked || !is_plain_text(unpacked->bytes)) {
+Result<std::string> shown_attachment(const std::string& content, Keep keep) {
+  if (std::ranges::any_of(k_picture_starts, [&](auto start) { return content.starts_with(start); })) {
     return content;
   }
-  const auto shown = shown_text(unpacked->bytes, keep);
-  return shown == unpacked->bytes ? content : gzip(shown).value_or("");
+  if (!is_gzip(content)) {
+    return shown_text(TRY(searchable_text(content)), keep);
+  }
+  const auto unpacked = TRY(gunzip(content, limits::k_attachments_size));
+  return gzip(shown_text(TRY(searchable_text(unpacked.bytes)), keep));
 }
 
 } // namespace gpuvet

@@ -1,6 +1,7 @@
 #include "model/privacy/boot_line.hpp"
 
 #include "base/text.hpp"
+#include "model/privacy/secret_shapes.hpp"
 
 #include <fmt/format.h>
 
@@ -204,14 +205,20 @@ std::string shown_parameter(std::string_view word, Keep keep) {
   }
   // A word that stands alone may be the value of the one before it, and Base64 ends in "=".
   const bool has_name = value && value->find_first_not_of('=') != std::string_view::npos && !name.empty() &&
-                        name.size() <= longest_name && has_only(name, "_.-");
+                        name.size() <= longest_name && has_only(name, "_.-") && without_tokens(name) == name;
   return has_name ? fmt::format("{}={}", name, k_withheld) : std::string(k_withheld);
 }
 
 std::string shown_parameters(std::string_view line, Keep keep) {
   std::vector<std::string> shown;
   for (const auto word : boot_words(line)) {
-    shown.push_back(shown_parameter(word, keep));
+    // The name of a site's own parameter can name the site.
+    const auto bare = replace_all(word, "\"", "");
+    const auto name = before(bare, "=");
+    const bool is_known = word == "--" || is_judged_parameter(name) ||
+                          lists_parameter(k_harmless_parameters, in_kernel_spelling(name));
+    shown.push_back(keep == Keep::harmless || is_known ? shown_parameter(word, keep)
+                                                       : std::string(k_withheld));
   }
   return join(shown, " ");
 }

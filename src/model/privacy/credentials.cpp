@@ -1,7 +1,8 @@
 #include "model/privacy/credentials.hpp"
 
-#include "base/scanner.hpp"
+#include "base/text.hpp"
 #include "model/privacy/boot_line.hpp"
+#include "model/privacy/secret_shapes.hpp"
 
 #include <fmt/format.h>
 
@@ -9,14 +10,6 @@
 
 namespace gpuvet {
 namespace {
-
-constexpr std::string_view k_credential_endings[] = {
-    "password", "passwd", "passphrase", "passwordhash", "passwordsalt",
-    "_pass",    "pwd",    "rootpw",     "psk",          "secret",
-    "token",    "key",    "credential", "credentials",  "authorization"};
-
-// That a password is set, or is not, is no secret.
-constexpr std::string_view k_switch_values[] = {"", "null", "none", "enabled", "disabled", "true", "false"};
 
 // Where boot parameters are quoted. Without an end, they run to that of the line or of the JSON string.
 struct Quotation {
@@ -38,24 +31,6 @@ constexpr Quotation k_quotations[] = {
 constexpr std::string_view k_boot_words[] = {"BOOT_IMAGE=",    "root=/dev/", "root=UUID=", "root=LABEL=",
                                              "root=PARTUUID=", "root=ZFS=",  "root=live:", "root=nfs",
                                              "netroot=",       "initrd="};
-
-bool names_credential(std::string_view name) {
-  const auto lower = to_lower(name.substr(0, name.find_last_not_of("0123456789") + 1));
-  return std::ranges::any_of(k_credential_endings, [&](auto ending) { return lower.ends_with(ending); });
-}
-
-bool is_switch(std::string_view value) {
-  return std::ranges::count(k_switch_values, to_lower(value)) != 0;
-}
-
-// The text up to the first `quote` that no backslash escapes.
-std::string_view up_to_quote(std::string_view text, char quote) {
-  std::size_t length = 0;
-  while (length < text.size() && text[length] != quote) {
-    length += text[length] == '\\' ? 2 : 1;
-  }
-  return text.substr(0, length);
-}
 
 std::string without_quoted_parameters(std::string_view line, Keep keep) {
   const auto replaced = [&](std::size_t at, std::string_view end) {
@@ -112,61 +87,6 @@ std::string shown_urls_after(std::string_view line, std::string_view slashes, Ke
   return result.append(line);
 }
 
-bool in_bare_value(char c) {
-  return !is_blank(c) && c != '"';
-}
-
-// Takes what stands between a name and its value, and gives the value: in `name=value`, `"name": "value"`,
-// `--name value`, and `name: value` at the start of a line.
-std::string_view take_assigned_value(Scanner& scanner, std::string_view name, bool starts_line) {
-  Scanner ahead = scanner;
-  const bool is_json = ahead.skip("\"") || ahead.skip("\\\"");
-  ahead.skip_blanks();
-  const bool has_colon =
-      (is_json || starts_line || to_lower(name).ends_with("authorization")) && ahead.skip(":");
-  if (!has_colon &&
-      (is_json || (!ahead.skip("=") && !(name.starts_with("--") && scanner.rest().starts_with(' '))))) {
-    return {};
-  }
-  ahead.skip_blanks();
-  std::string_view value;
-  if (ahead.skip("\\\"")) {
-    value = before(ahead.rest(), "\\\"");
-  } else if (ahead.skip("\"")) {
-    value = up_to_quote(ahead.rest(), '"');
-  } else if (ahead.skip("'")) {
-    value = before(ahead.rest(), "'");
-  } else if (!is_json) {
-    value = has_colon ? trim(starts_line ? ahead.rest() : before(before(ahead.rest(), "\\\""), "\""))
-                      : Scanner(ahead.rest()).take_while(in_bare_value);
-  }
-  if (is_switch(value)) {
-    return {};
-  }
-  ahead.skip(value);
-  scanner = ahead;
-  return value;
-}
-
-std::string without_named_credentials(std::string_view line) {
-  const auto in_name = [](char c) { return is_alphanumeric(c) || c == '_' || c == '-' || c == '.'; };
-  std::string result;
-  std::size_t copied = 0;
-  bool starts_line = true;
-  for (Scanner scanner(line); !scanner.done();) {
-    scanner.take_while([&](char c) { return !in_name(c); });
-    const auto name = scanner.take_while(in_name);
-    const auto value = names_credential(name) ? take_assigned_value(scanner, name, starts_line) : "";
-    starts_line = starts_line && name == "-"; // an item of a YAML list
-    if (!value.empty()) {
-      const auto from = static_cast<std::size_t>(value.data() - line.data());
-      result.append(line.substr(copied, from - copied)).append(k_withheld);
-      copied = from + value.size();
-    }
-  }
-  return result.append(line.substr(copied));
-}
-
 } // namespace
 
 std::string shown_urls(std::string_view text, Keep keep) {
@@ -176,11 +96,13 @@ std::string shown_urls(std::string_view text, Keep keep) {
 std::string without_credentials(std::string_view text, Keep keep) {
   std::vector<std::string> lines;
   bool follows_file_name = false;
-  for (const auto line : split(text, '\n')) {
+  NamedSecrets named;
+  const auto keyless = without_private_keys(text);
+  for (const auto line : split(keyless, '\n')) {
     const auto shown = follows_file_name && contains(line, "=") ? shown_parameters(line, keep)
                                                                 : without_quoted_parameters(line, keep);
     follows_file_name = trim(line).ends_with("/proc/cmdline") || (follows_file_name && trim(line).empty());
-    lines.push_back(without_named_credentials(shown_urls(shown, keep)));
+    lines.push_back(without_tokens(named.shown(shown_urls(shown, keep))));
   }
   return join(lines, "\n");
 }

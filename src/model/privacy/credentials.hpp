@@ -7,8 +7,8 @@
 
 namespace gpuvet {
 
-// Withholds the parameters of a quoted command line, the user and query of a URL, and the value after a name
-// such as "password" or "HF_TOKEN". JSON stays valid.
+// Withholds the parameters of a quoted command line, the user and query of a URL, private keys, tokens, and
+// the value after a name such as "password" or "HF_TOKEN". JSON stays valid.
 std::string without_credentials(std::string_view text, Keep keep = Keep::harmless);
 
 // For a line that is quoted only to be recognised, where too much may go: also withholds the argument of -p

@@ -215,7 +215,7 @@ def test_redaction_leaves_no_identifier_and_the_same_findings(machine, tmp_path)
 
 @pytest.mark.parametrize(
     "content",
-    [b"\x89PNG\r\n\x1a\n", gzip.compress(b"text", mtime=0), "a".encode("utf-16"), b"100: 03 00 01 00\n"],
+    [b"\x89PNG\r\n\x1a\n", gzip.compress(b"text", mtime=0), b"100: 03 00 01 00\n"],
 )
 def test_redaction_refuses_what_it_cannot_scrub(machine, tmp_path, content):
     (tmp_path / "extra").write_bytes(content)
