@@ -11,6 +11,7 @@
 #include "input/decode.hpp"
 #include "input/driver/gpu_facts.hpp"
 #include "input/privacy/withhold.hpp"
+#include "model/privacy/credentials.hpp"
 
 #include <algorithm>
 
@@ -79,10 +80,10 @@ Result<Exit> run_collect(const Arguments& arguments) {
 
   Bundle bundle = bundle_of(snapshot);
   for (const auto& [name, content] : attachments) {
-    bundle.attachments[name] = shown_attachment(content, Keep::harmless);
+    bundle.attachments[name] = TRY(shown_attachment(content, Keep::harmless).within(name).within("--attach"));
   }
-  bundle.provenance["owner"] = arguments.text("--owner");
-  bundle.provenance["ticket"] = arguments.text("--ticket");
+  bundle.provenance["owner"] = without_credentials(arguments.text("--owner"));
+  bundle.provenance["ticket"] = without_credentials(arguments.text("--ticket"));
   if (arguments.has("--redact")) {
     bundle = TRY(redact(bundle, root));
   }

@@ -4,6 +4,7 @@
 #include "cli/check_command.hpp"
 #include "cli/console.hpp"
 #include "evidence/collect_changes.hpp"
+#include "model/privacy/credentials.hpp"
 #include "report/change_report.hpp"
 #include "report/record_report.hpp"
 
@@ -11,6 +12,11 @@
 
 namespace gpuvet::cli {
 namespace {
+
+// An earlier release knew fewer forms of credentials when it wrote the journal.
+void withhold_reason(change::Record& record) {
+  record.reason = without_credentials(record.reason);
+}
 
 Result<Exit> run_history(const Arguments& arguments) {
   const Root root = TRY(Root::from_environment());
@@ -22,12 +28,14 @@ Result<Exit> run_history(const Arguments& arguments) {
     return invalid("a record is of one change: name it, as in `gpuvet history 1 --format {}`", format);
   }
   if (!id) {
-    const auto records = TRY(journal.read_all());
+    auto records = TRY(journal.read_all());
+    std::ranges::for_each(records, withhold_reason);
     TRY(deliver(arguments,
                 format == "json" ? history_json(records, root.simulated()) : history_text(records, style)));
     return Exit::ok;
   }
   change::Record record = TRY(journal.read(*id));
+  withhold_reason(record);
   record.owners.merge(TRY(gate_owners(arguments)));
   const change::Dossier dossier = compile_dossier(journal, std::move(record));
   style.verbose = true;
@@ -61,7 +69,7 @@ Result<std::map<Gate, std::string>> gate_owners(const Arguments& arguments) {
     }
     for (const Gate gate : k_gates) {
       if (name ? is_meant(gate) : !owners.contains(gate)) {
-        owners[gate] = name.value_or(owner);
+        owners[gate] = without_credentials(name.value_or(owner));
       }
     }
   }

@@ -6,6 +6,7 @@
 #include "cli/probe_options.hpp"
 #include "cli/process.hpp"
 #include "measure/llm/serve.hpp"
+#include "model/privacy/credentials.hpp"
 #include "report/measurements_report.hpp"
 
 #include <cerrno>
@@ -161,8 +162,9 @@ Result<application::ProbeResult> probe_server(const Arguments& arguments, const 
     plan.deployment = standard.baseline->deployment; // These commands state none, so none can differ.
   }
   if (const auto reason = reason_to_hold_back(node); reason && arguments.has("--serve")) {
-    return application::ProbeResult{{.url = plan.endpoint.url, .workload = plan.workload, .obstacle = reason},
-                                    standard};
+    return application::ProbeResult{
+        {.url = without_credentials(plan.endpoint.url), .workload = plan.workload, .obstacle = reason},
+        standard};
   }
   return application::ProbeResult{TRY(run_planned_probe(arguments, plan)), standard};
 }

@@ -36,7 +36,7 @@ Result<Bundle> redact(const Bundle& bundle, const Root& root) {
   Bundle redacted = TRY(replace_identifiers(bundle, root));
   redacted.evidence = shown_evidence(redacted.evidence, Keep::judged);
   for (auto& [name, content] : redacted.attachments) {
-    content = shown_attachment(content, Keep::judged);
+    content = TRY(shown_attachment(content, Keep::judged).within(name));
   }
   return redacted;
 }

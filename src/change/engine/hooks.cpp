@@ -1,6 +1,7 @@
 #include "base/files.hpp"
 #include "base/program.hpp"
 #include "change/engine/transaction.hpp"
+#include "model/privacy/credentials.hpp"
 
 #include <algorithm>
 #include <csignal>
@@ -88,7 +89,7 @@ bool run_hooks(const Session& session, const Hooks& hooks, const std::string& na
   for (Hook hook : found != hooks.by_name.end() ? found->second : std::vector<Hook>{}) {
     hook.environment.insert(hooks.variables.begin(), hooks.variables.end());
     const auto say = [&](std::string_view text) { session.progress(fmt::format("hook {}: {}", name, text)); };
-    say(fmt::format("{} {}", hook.command, join(hook.arguments, " ")));
+    say(without_credentials(fmt::format("{} {}", hook.command, join(hook.arguments, " "))));
     const auto runnable = session.root.simulated() ? on_simulated_server(hook, session.root) : hook;
     if (!runnable) {
       say("not run, since the simulated server has no " + hook.command);

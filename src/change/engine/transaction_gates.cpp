@@ -125,7 +125,7 @@ void Transaction::keep(const Node& node, const Verdict& verdict, const GateResul
 
 Result<> Transaction::save_bundle() {
   for (const auto& [name, content] : m_visit->results) {
-    m_visit->bundle->attachments[name] = shown_attachment(content, Keep::harmless);
+    m_visit->bundle->attachments[name] = shown_attachment(content, Keep::harmless).value_or("");
   }
   const auto path =
       TRY(m_session.journal.attach(m_record.id, m_visit->file, TRY(pack_bundle(*m_visit->bundle))));

@@ -3,6 +3,7 @@
 #include "base/text.hpp"
 #include "measure/llm/chat.hpp"
 #include "measure/llm/secrets.hpp"
+#include "model/privacy/credentials.hpp"
 
 namespace gpuvet::probe {
 namespace {
@@ -24,8 +25,8 @@ bool Conversation::has_ended() const {
 
 std::optional<Fault> Conversation::tidy(std::optional<Fault> fault) const {
   if (fault) {
-    fault->detail =
-        printable(replace_all(without_key(fault->detail, 1), "\n", " ").substr(0, k_longest_detail));
+    fault->detail = printable(replace_all(without_credentials(without_key(fault->detail, 1)), "\n", " ")
+                                  .substr(0, k_longest_detail));
   }
   return fault;
 }

@@ -7,6 +7,7 @@
 #include "measure/llm/chat.hpp"
 #include "measure/llm/conversation.hpp"
 #include "measure/llm/prompts.hpp"
+#include "model/privacy/credentials.hpp"
 
 #include <algorithm>
 #include <csignal>
@@ -236,8 +237,8 @@ bool is_address_taken(const ProbePlan& plan) {
 }
 
 Run run_probe(const ProbePlan& plan, const std::function<void(std::string_view)>& progress) {
-  Run run{plan.endpoint.url, format_time(std::chrono::system_clock::now()), plan.model, plan.workload,
-          plan.deployment};
+  Run run{without_credentials(plan.endpoint.url), format_time(std::chrono::system_clock::now()), plan.model,
+          plan.workload, plan.deployment};
   const auto work = [&](const Channel& parent) {
     prepare_probe_worker();
     const auto curl = Curl::load();

@@ -5,6 +5,7 @@
 #include "measure/llm/descendants.hpp"
 #include "measure/llm/keeper.hpp"
 #include "measure/llm/without_p2p.hpp"
+#include "model/privacy/credentials.hpp"
 #include "model/probe/metrics.hpp"
 
 #include <csignal>
@@ -134,7 +135,7 @@ Result<> check_address_free(const ProbePlan& plan) {
   if (is_address_taken(plan)) {
     return invalid("a server already answers at {}, and would be taken for the one of --serve; stop it, use "
                    "another port, or leave out --serve to probe it as it runs",
-                   plan.endpoint.url);
+                   without_credentials(plan.endpoint.url));
   }
   return {};
 }
