@@ -128,10 +128,11 @@ void Transaction::note_gates(const Verdict& verdict) {
 Result<> Transaction::save_bundle() {
   auto& attachments = m_visit->bundle->attachments;
   if (const auto& results = m_visit->found.measurements.active) {
-    attachments["active-tests.json"] = shown_attachment(active::store(*results), Keep::harmless);
+    attachments["active-tests.json"] = shown_attachment(active::store(*results), Keep::harmless).value_or("");
   }
   if (const auto& probed = m_visit->found.inputs.probe) {
-    attachments["probe.json"] = shown_attachment(to_text(probe::run_json(probed->run)), Keep::harmless);
+    attachments["probe.json"] =
+        shown_attachment(to_text(probe::run_json(probed->run)), Keep::harmless).value_or("");
   }
   m_visit->bundle->provenance["ticket"] = m_record.reason;
   const auto path =
