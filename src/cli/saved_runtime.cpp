@@ -86,6 +86,9 @@ Result<> add_saved_runtime(Node& node, const Arguments& arguments) {
   std::ranges::stable_sort(saved, {}, &active::Results::started);
   active::Results all = std::move(saved.front());
   std::for_each(saved.begin() + 1, saved.end(), [&](active::Results& later) { all.merge(std::move(later)); });
+  // Another file may have what one run could not see. The gate holds them all against the machine.
+  std::erase_if(all.stops,
+                [](const active::TestStop& stop) { return stop.reason == active::Reason::hidden; });
   all.stands_in = true;
   node.measurements.active = std::make_shared<active::Results>(std::move(all));
   return {};

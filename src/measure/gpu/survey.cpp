@@ -151,7 +151,8 @@ DeviceList ask_cuda(const Root& root, const std::vector<TestDevice>& known, bool
 }
 
 // Adds the MIG devices, and says which of NVML's GPUs are not on offer.
-void add_unlisted(DeviceList& survey, const std::vector<TestDevice>& known, const char* restriction) {
+void add_unlisted(DeviceList& survey, const std::vector<TestDevice>& known, const char* restriction,
+                  bool has_choice) {
   for (const TestDevice& device : known) {
     if (std::ranges::count(survey.devices, device.uuid, &TestDevice::uuid) != 0) {
       continue;
@@ -163,7 +164,12 @@ void add_unlisted(DeviceList& survey, const std::vector<TestDevice>& known, cons
     if (device.mig_share && (restriction == nullptr || contains(restriction, device.uuid))) {
       survey.devices.push_back(device);
     } else if (restriction != nullptr && !device.partitioned) {
-      leave_out(Reason::skipped, "CUDA_VISIBLE_DEVICES leaves it out");
+      // The variable may be inherited, so only --only shows a choice. But that cannot choose within a GPU.
+      const bool picks_sibling = std::ranges::any_of(known, [&](const TestDevice& other) {
+        return other.mig_share && other.address == device.address && contains(restriction, other.uuid);
+      });
+      leave_out(has_choice && picks_sibling ? Reason::skipped : Reason::hidden,
+                "CUDA_VISIBLE_DEVICES leaves it out");
     } else if (!device.partitioned) {
       leave_out(Reason::missing, "NVML lists it, and CUDA does not");
     } else if (std::ranges::count(known, device.address, &TestDevice::address) == 1) {
@@ -200,7 +206,7 @@ DeviceList find_devices(const Root& root, const std::vector<pci::Address>& chose
     }
     return {.stops = survey.stops};
   }
-  add_unlisted(survey, managed.devices, restriction);
+  add_unlisted(survey, managed.devices, restriction, !chosen.empty());
   if (restriction == nullptr) {
     survey.offered = static_cast<int>(survey.devices.size());
   }
