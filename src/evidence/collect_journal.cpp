@@ -7,6 +7,7 @@
 #include "evidence/recorder.hpp"
 
 #include <algorithm>
+#include <map>
 
 namespace gpuvet {
 namespace {
@@ -14,6 +15,9 @@ namespace {
 using JournalDeadline = std::chrono::steady_clock::time_point;
 
 constexpr std::size_t k_most_journal_bytes = 64 * k_mib;
+// After so many lines, only a few more of each kind are kept, so that a flood of one hides no other.
+constexpr std::size_t k_flood_of_past_faults = 10'000;
+constexpr std::size_t k_most_of_a_kind_in_flood = 20;
 constexpr std::size_t k_most_past_faults = 20'000;
 constexpr const char* k_from_kernel = "_TRANSPORT=kernel";
 
@@ -38,6 +42,15 @@ bool is_kernels_own(Journal& journal) {
 
 std::uint64_t uptime_of(Journal& journal) {
   return parse_decimal(journal.field("_SOURCE_MONOTONIC_TIMESTAMP")).value_or(0);
+}
+
+// The device and the code, and what else decides how grave it is: whether it is fatal, and an Xid behind it.
+std::string kind_of_fault(std::string_view message) {
+  const auto head = before(message, ",");
+  const auto rest = message.substr(head.size());
+  return fmt::format("{} {} {} {}", head, contains_any(rest, {"Fatal", " fatal"}),
+                     contains_any(rest, {"Nonfatal", "Non-fatal", "Non-Fatal"}),
+                     after(rest, "Xid ").value_or(""));
 }
 
 bool has_wrapped(const Reading& ring) {
@@ -103,10 +116,18 @@ public:
                         : journal.filter({k_from_kernel, "_MACHINE_ID=" + machine}));
     const auto oldest = system_clock::now() - days(k_history_days);
     std::vector<std::string> records;
-    while (records.size() < k_most_past_faults && steady_clock::now() < end && TRY(journal.previous())) {
+    std::map<std::string, std::size_t> kinds;
+    while (TRY(journal.previous())) {
       const time_point<system_clock, microseconds> time(
           microseconds(static_cast<std::int64_t>(journal.microseconds_since_1970().value_or(0))));
       if (time < time_point_cast<microseconds>(oldest)) {
+        break;
+      }
+      // Asked only now, since a machine that has been up for the whole period has nothing to read.
+      if (const bool is_full = records.size() == k_most_past_faults; is_full || steady_clock::now() >= end) {
+        m_cut = fmt::format("the journal was read back only to {}, where {}",
+                            format_time(time_point_cast<seconds>(time)),
+                            is_full ? "too many kinds of fault had been found" : "time ran out");
         break;
       }
       const auto message = journal.field("MESSAGE");
@@ -114,7 +135,11 @@ public:
         continue;
       }
       const auto text = escaped_message(message);
-      if (is_kernels_own(journal) && journal.field("_BOOT_ID") != m_boot) {
+      if (!is_kernels_own(journal) || journal.field("_BOOT_ID") == m_boot) {
+        continue;
+      }
+      if (++kinds[kind_of_fault(text)] <= k_most_of_a_kind_in_flood ||
+          records.size() < k_flood_of_past_faults) {
         records.push_back(fmt::format("6,0,{},-,time={};{}\n", uptime_of(journal),
                                       format_time(time_point_cast<seconds>(time)), text));
       }
@@ -122,6 +147,9 @@ public:
     std::ranges::reverse(records);
     return join(records, "");
   }
+
+  // Why the earlier boots were not read to the end, or nothing.
+  const std::string& cut() const { return m_cut; }
 
 private:
   // The library is loaded only where one of the folders has something in it.
@@ -143,6 +171,7 @@ private:
   std::string m_boot;
   std::optional<Result<Journal>> m_journal;
   bool m_reached_ring = false;
+  std::string m_cut;
 };
 
 } // namespace
@@ -163,6 +192,10 @@ void collect_journal(const Root& root, Evidence& evidence, Duration allowed) {
     }
     recorder.record(paths::k_journal_earlier_boots,
                     [&] { return collector.read_earlier_faults(start + allowed * 8 / 10); });
+    if (!collector.cut().empty()) {
+      recorder.record(paths::k_journal_cut,
+                      [&]() -> Reading { return failure(Error::Kind::failed, "{}", collector.cut()); });
+    }
   });
 }
 

@@ -16,6 +16,8 @@ constexpr const char* k_journal_this_boot = "/var/log/journal/.this-boot";
 constexpr const char* k_journal_earlier_boots = "/var/log/journal/.earlier-boots";
 // An error when messages may be missing between the journal's and the ring buffer's.
 constexpr const char* k_journal_joins_ring = "/var/log/journal/.joins-ring";
+// It is there, as an error, only when the reading of the earlier boots was cut short.
+constexpr const char* k_journal_cut = "/var/log/journal/.earlier-boots-cut";
 
 bool holds_kernel_records(std::string_view path);
 

@@ -140,6 +140,17 @@ void check_history(const Facts& facts, Findings& findings) {
     report_past_faults(facts, true, findings);
     report_past_faults(facts, false, findings);
   }
+  if (const auto& journal = facts.node.history.journal; journal.is(Error::Kind::failed)) {
+    findings.push_back(
+        {.id = "evidence-missing",
+         .severity = Severity::unknown,
+         .summary = "Could not see all of the recent boots, so an earlier fault may be hidden.",
+         .expected = "the kernel's messages of the last seven days",
+         .observed = "not seen",
+         .evidence = {journal.error().message},
+         .advice = "Allow more time, as in `sudo gpuvet check --timeout 2m`. `journalctl _TRANSPORT=kernel "
+                   "--since -7d` shows what fills the journal."});
+  }
 }
 
 Coverage covers_history(const Facts& facts) {

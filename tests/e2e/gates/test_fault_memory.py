@@ -74,6 +74,25 @@ def test_recent_boots_are_remembered_and_stop_no_change(machine, tmp_path):
 
 
 @needs_journal
+def test_a_flood_of_one_kind_hides_no_earlier_fault(machine):
+    flood = [f"{XID.format(13)} {number:#x}" for number in range(20_100)]
+    server = machine(devices=["l40s"], journal=[{"hours_ago": 5, "log": [XID.format(48), *flood]}])
+    outcome = server.check("--timeout", "2m")
+    assert (outcome.alarms(), outcome.one("earlier-fault")["codes"]) == ({"earlier-fault": "warn"}, {"48": 1})
+
+
+@needs_journal
+def test_a_history_that_was_cut_is_not_seen_and_keeps_what_was_read(machine, tmp_path):
+    kinds = [f"NVRM: Xid (PCI:{number:04x}:81:00): 13, text" for number in range(20_100)]
+    server = machine(devices=["l40s"], journal=[{"hours_ago": 5, "log": [*kinds, XID.format(48)]}])
+    bundle = collect(server, tmp_path / "b.tgz", "--redact", "--timeout", "2m")
+    outcome = run_json("check", "--from", bundle)
+    assert (outcome.code, outcome.alarms()) == (3, {"earlier-fault": "warn", "evidence-missing": "unknown"})
+    assert "read back only to" in outcome.one("evidence-missing")["evidence"][0]
+    assert outcome.one("earlier-fault")["codes"] == {"48": 1}
+
+
+@needs_journal
 @pytest.mark.parametrize(
     "line, codes",
     [
