@@ -91,6 +91,9 @@ constexpr ToolWording k_tool_wordings[] = {
      "Do as its message says, and test again. `sudo nvidia-smi -pm 1` turns persistence mode on."},
     {ToolFault::not_run, Severity::unknown, "active-skipped", "a test could not run",
      "that a test could not run", "Test again as root, with the GPUs idle."},
+    {ToolFault::unchecked, Severity::unknown, "p2p-unverified", "no data was checked",
+     "timings, but checked no data",
+     "Run its copy tests without -s, or run `gpuvet p2p`. A broken route can show full speed."},
     {ToolFault::collapse, Severity::warn, "rate-collapse", "bandwidth collapses at large sizes",
      "bandwidth that collapses as the messages grow",
      "Between nodes, suspect the network: look for drops and pauses with `ethtool -S` or `perfquery`, and on "

@@ -1,5 +1,5 @@
 // The output of nvbandwidth, as text and as JSON. It checks each copy's data, and stops at the first wrong
-// one.
+// one. Only its command line shows whether that check was turned off.
 
 #include "input/active/tool_text.hpp"
 
@@ -10,15 +10,47 @@ namespace {
 
 constexpr std::size_t k_most_nvbandwidth_rates = 65'536;
 
+// Its parser takes a long option by any prefix, and switches in one word, as in "-vs".
+bool is_skip_option(std::string_view word) {
+  if (word.starts_with("--s")) {
+    return std::string_view("--skipVerification").starts_with(word);
+  }
+  const auto other = word.find_first_not_of("vdmj", 1);
+  return word.starts_with('-') && other != std::string_view::npos && word[other] == 's';
+}
+
+bool skips_verification(const std::vector<std::string_view>& lines) {
+  bool in_command = false;
+  for (const auto line : lines) {
+    if (!in_command && !contains(line, "nvbandwidth")) {
+      continue;
+    }
+    std::string_view previous;
+    for (const auto word : split_words(line)) {
+      // A prompt may name the folder nvbandwidth too, but no option follows that.
+      in_command =
+          in_command || (base_name(previous) == "nvbandwidth" && (word.starts_with('-') || word == "\\"));
+      if (in_command && is_skip_option(word)) {
+        return true;
+      }
+      in_command = in_command && !contains_any(word, {"|", ";", "&&"});
+      previous = word;
+    }
+    in_command = in_command && line.ends_with('\\');
+  }
+  return false;
+}
+
 class NvbandwidthReader {
 public:
-  explicit NvbandwidthReader(Results& results) : m_results(results) {}
+  NvbandwidthReader(Results& results, bool skips) : m_results(results), m_skips(skips) {}
 
   void read(std::string_view line) {
     Scanner scanner(line);
     if (line.starts_with("nvbandwidth Version")) {
       finish();
       m_started = true;
+      m_is_old = line.ends_with(" v0.1") || line.ends_with(" v0.2");
     } else if (contains(line, "GPU(column)") && !line.starts_with('"') && !line.starts_with('{')) {
       m_started = m_pending = true;
       m_title = line;
@@ -73,6 +105,9 @@ public:
     if (m_started && m_run.problems.empty() && (m_pending || m_run.passed.empty())) {
       note_cut("nvbandwidth", "it stops before the end of a test, as a run that hung would", m_results);
     }
+    if (m_run.problems.empty() && !m_run.passed.empty()) {
+      note_unchecked();
+    }
     name_rates();
     add_run(std::exchange(m_run, {.tool = Tool::nvbandwidth}), m_results);
     m_named = 0;
@@ -80,6 +115,18 @@ public:
   }
 
 private:
+  void note_unchecked() {
+    if (m_skips) {
+      add_problem(m_run,
+                  {.fault = ToolFault::unchecked, .message = "its command line has -s (--skipVerification)"});
+    } else if (m_is_old) {
+      add_problem(m_run, {.fault = ToolFault::unchecked, .message = "the check came with version 0.4"});
+    } else if (std::ranges::all_of(m_run.passed,
+                                   [](const auto& test) { return contains(test, "latency"); })) {
+      add_problem(m_run, {.fault = ToolFault::unchecked, .message = "it ran only tests of latency"});
+    }
+  }
+
   // "0: NVIDIA H100 (00000000:18:00)"
   void read_device(std::string_view text) {
     if (const auto index = gpu_index_after(text, ""); index && std::cmp_equal(*index, m_run.models.size())) {
@@ -146,10 +193,12 @@ private:
   }
 
   Results& m_results;
+  bool m_skips;
   ToolRun m_run{.tool = Tool::nvbandwidth};
   std::string m_test;
   std::string m_title;
   std::size_t m_named = 0; // the rates that have their test's name
+  bool m_is_old = false;
   bool m_started = false;
   bool m_pending = false; // A test has begun, and not ended.
 };
@@ -157,7 +206,7 @@ private:
 } // namespace
 
 void read_nvbandwidth(const std::vector<std::string_view>& lines, Results& results) {
-  NvbandwidthReader reader(results);
+  NvbandwidthReader reader(results, skips_verification(lines));
   const PastedJson json = json_with_member(lines, "nvbandwidth");
   if (!json.value.is_null()) {
     reader.read_json(json);

@@ -41,6 +41,7 @@ def dcgm_json(result):
 
 
 CUT = {"benchmark-incomplete": "unknown"}
+UNCHECKED = {"p2p-unverified": "unknown"}
 CASES = {
     "simple": (SIMPLE, {}),
     "simple-hip": (SIMPLE.replace("cuda", "hip").replace("NVIDIA L40S", ""), {}),
@@ -53,6 +54,12 @@ CASES = {
     "simple-no-access": ("Peer to Peer access is not available amongst GPUs in the system, waiving.\n", {}),
     "bandwidth": (BANDWIDTH, {}),
     "bandwidth-json": (BANDWIDTH_JSON, {}),
+    "bandwidth-skips": ("$ ./nvbandwidth -s\n" + BANDWIDTH, UNCHECKED),
+    "bandwidth-json-skips": ("$ /opt/nvbandwidth -js | tee out\n" + BANDWIDTH_JSON, UNCHECKED),
+    "bandwidth-skips-later": ("$ nvbandwidth -i 5 \\\n  --skipVerification\n" + BANDWIDTH, UNCHECKED),
+    "bandwidth-other-s": ("~/nvbandwidth make -s\n$ srun -s nvbandwidth -v | less -s\n" + BANDWIDTH, {}),
+    "bandwidth-old": (BANDWIDTH.replace("v0.8", "v0.1"), UNCHECKED),
+    "bandwidth-latency": (BANDWIDTH.replace("memcpy_", "latency_").replace("GB/s", "ns"), UNCHECKED),
     "bandwidth-host": (BANDWIDTH.replace("25.20", "12.40"), {"host-slow": "warn"}),
     "bandwidth-json-host": (BANDWIDTH_JSON.replace("25.20", "12.4"), {"host-slow": "warn"}),
     "bandwidth-pair": (BANDWIDTH.replace("26.10", " 2.10"), {"p2p-slower-than-staged": "warn"}),
@@ -95,6 +102,7 @@ CASES = {
     "dcgm-json-4": (sample("tool-dcgmi.json"), {"dcgm-memory": "fail"}),
     "dcgm-json-cut": (sample("tool-dcgmi.json").split("test_summary")[0], {"dcgm-memory": "fail"}),
     "nccl": (nccl_tests(), {}),
+    "nccl-check-off": (nccl_tests(wrong="N/A"), {"nccl-unverified": "unknown"}),
     "nccl-blank-redop": (nccl_tests("./alltoall_perf").replace("sum", ""), {}),
     "nccl-in-place-unchecked": (nccl_tests("./alltoall_perf").replace("99.00  0\n", "99.00  N/A\n"), {}),
     "nccl-timestamps": (
