@@ -72,9 +72,14 @@ Coverage covers_ecc(const Facts& facts) {
 
 Coverage covers_repairs(const Facts& facts) {
   using enum Vital;
-  return of_vitals(facts, {remapped_rows, remap_pending, remap_failed, retired_single_bit, retired_double_bit,
-                           retirement_pending, sram_worn_out, unrepairable_memory, channel_repair_pending,
-                           tpc_repair_pending});
+  return of_each_nvidia_gpu(facts, [&](const DriverGpu& gpu) {
+    // The log stands in for the readings that MIG hides.
+    return std::max(
+        hides_remaps(gpu) ? seen_if(facts.seen.whole_log) : Coverage::not_applicable,
+        coverage_of_vitals(gpu, {remapped_rows, remap_pending, remap_failed, retired_single_bit,
+                                 retired_double_bit, retirement_pending, sram_worn_out, unrepairable_memory,
+                                 channel_repair_pending, tpc_repair_pending}));
+  });
 }
 
 Coverage covers_inforom(const Facts& facts) {
