@@ -1,6 +1,7 @@
 // A GPU's memory, heat and power.
 
 #include "nvml/entry.hpp"
+#include "nvml/mig_state.hpp"
 #include "nvml/wear.hpp"
 
 #include <algorithm>
@@ -63,6 +64,15 @@ Status read_field(const Gpu& gpu, const FieldValue& field, long long& value) {
   return Status::success;
 }
 
+// nvml.h says that remapped rows cannot be asked of a GPU that has MIG instances.
+bool is_hidden_by_mig(const Gpu& gpu, std::string_view reading) {
+  if (!reading.starts_with("remap")) {
+    return false;
+  }
+  const auto lock = mig::lock_threads();
+  return mig::enabled(gpu) && !mig::state(gpu).instances.empty();
+}
+
 template <typename T>
 Status answer_health(const Gpu& gpu, std::string_view name, T* out) {
   long long value = 0;
@@ -92,7 +102,7 @@ Status read_health(const Gpu& gpu, std::string_view name, long long& value) {
     return static_cast<Status>(fault->second);
   }
   const auto reading = gpu.health.find(name);
-  if (reading == gpu.health.end()) {
+  if (reading == gpu.health.end() || is_hidden_by_mig(gpu, name)) {
     return Status::not_supported;
   }
   value = after_work(gpu, name, reading->second);

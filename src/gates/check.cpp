@@ -70,6 +70,7 @@ constexpr Check k_checks[] = {
     {"recovery-action", Gate::driver, health::covers_recovery, health::check_recovery},
     {"ecc", Gate::driver, health::covers_ecc, health::check_ecc},
     {"memory-repairs", Gate::driver, health::covers_repairs, health::check_repairs},
+    {"memory-repairs", Gate::driver, health::covers_repairs, health::check_hidden_remaps},
     {"inforom", Gate::driver, health::covers_inforom, health::check_inforom},
     {"temperature", Gate::driver, health::covers_temperature, health::check_temperature},
     {"slowdown", Gate::driver, health::covers_slowdown, health::check_slowdown},

@@ -10,6 +10,7 @@ namespace gpuvet::health {
 void check_recovery(const Facts& facts, Findings& findings);
 void check_ecc(const Facts& facts, Findings& findings);
 void check_repairs(const Facts& facts, Findings& findings);
+void check_hidden_remaps(const Facts& facts, Findings& findings);
 void check_inforom(const Facts& facts, Findings& findings);
 void check_temperature(const Facts& facts, Findings& findings);
 void check_slowdown(const Facts& facts, Findings& findings);
@@ -60,6 +61,8 @@ void diagnose(const Facts& facts, std::span<const Ailment> ailments, Findings& f
 std::string join_signs(std::initializer_list<std::string> signs);
 std::string flag_sign(const DriverGpu& gpu, Vital flag, std::string_view words);
 
+// Whether MIG keeps the driver from giving its remapped rows.
+bool hides_remaps(const DriverGpu& gpu);
 // Whether both are the same product. A GPU is not its own twin.
 bool are_twins(const DriverGpu& one, const DriverGpu& other);
 // Whether it sits on a baseboard, and not in a slot.

@@ -172,6 +172,11 @@ Wording wording_of(const Results& results, const TestStop& stop) {
     return {"gpu-busy", Severity::unknown, "A GPU that is in use was not tested.", "an idle GPU",
             "Test when the work has ended, or choose the idle GPUs with --only. Beside a server that "
             "must keep running, `gpuvet check --runtime FILE` takes results saved earlier in this boot."};
+  case Reason::hidden:
+    return {
+        "active-skipped", Severity::unknown, "A device that CUDA_VISIBLE_DEVICES hides was not tested.",
+        "a test of every device",
+        "Run `unset CUDA_VISIBLE_DEVICES`, and test again. To test only some GPUs, name them with --only."};
   case Reason::missing:
     return {"cuda-device-count",
             Severity::fail,

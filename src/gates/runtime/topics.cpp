@@ -12,8 +12,9 @@ constexpr Topic k_runtime_topics[] = {
      "Mend the cause, or pass `--yes` when the machine can afford a reboot."},
     {"active-skipped", "Something was not tested",
      "A device or a test did not apply: a MIG device has no peers, and an all-reduce needs two whole GPUs.",
-     "It is a note, unless nothing at all was tested. The caller's CUDA_VISIBLE_DEVICES is honoured.",
-     "Nothing to do, if that is meant."},
+     "It is a note. It is undecided when nothing at all was tested, when CUDA_VISIBLE_DEVICES hides a device "
+     "that --only does not leave out, and when the results of --runtime lack a GPU or a pair.",
+     "Test the whole machine, or name the GPUs with --only."},
     {"gpu-busy", "A GPU is in use",
      "A test would disturb the work, and the work would spoil the figures. The idle GPUs are tested all the "
      "same.",
@@ -85,8 +86,8 @@ constexpr Topic k_runtime_topics[] = {
      "With a patched driver, check that BAR1 covers the GPU's memory."},
     {"p2p-unverified", "Nothing shows that P2P delivers",
      "The input has bandwidth figures, and no check of the data.",
-     "p2pBandwidthLatencyTest never looks at what its copies deliver, and a broken route can show full "
-     "speed.",
+     "p2pBandwidthLatencyTest never looks at what its copies deliver, and nor does nvbandwidth with -s. A "
+     "broken route can show full speed.",
      "Run `gpuvet p2p`."},
     {"p2p-staged", "Copies go through host memory",
      "CUDA offers no peer access for these pairs, and stages their copies without saying so.",

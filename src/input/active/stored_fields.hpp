@@ -27,8 +27,8 @@ constexpr auto stored_names(TestStage /*tag*/) {
   return std::array{"start", "device", "host", "p2p", "nccl"};
 }
 constexpr auto stored_names(Reason /*tag*/) {
-  return std::array{"no-gpu", "no-library", "declined", "busy", "missing",    "error",
-                    "hang",   "crash",      "skipped",  "cut",  "bad-library"};
+  return std::array{"no-gpu", "no-library", "declined", "busy", "missing",     "error",
+                    "hang",   "crash",      "skipped",  "cut",  "bad-library", "hidden"};
 }
 constexpr auto stored_names(Slowdown /*tag*/) {
   return std::array{"hardware-thermal", "power-brake", "software-thermal", "hardware"};
@@ -46,7 +46,7 @@ constexpr auto stored_names(ToolFault /*tag*/) {
                     "nvlink-down",  "nvlink-errors", "memory-reset", "memory-broken",  "pcie",
                     "heat",         "power",         "slow",         "fabric",         "xid",
                     "reset-needed", "lost",          "software",     "setting",        "not-run",
-                    "collapse",     "slow-host",     "slow-network"};
+                    "collapse",     "slow-host",     "slow-network", "unchecked"};
 }
 constexpr auto stored_names(pci::RouteClass /*tag*/) {
   return std::array{"PIX", "PXB", "PHB", "NODE", "SYS"};

@@ -40,6 +40,9 @@ void decode_log_records(const Evidence& evidence, Node& node) {
   node.log = decode_this_boot(evidence, history);
   const Reading& earlier = evidence.get(paths::k_journal_earlier_boots);
   node.history.journal = earlier ? Result<>() : Failure(earlier.error());
+  if (const Reading& cut = evidence.get(paths::k_journal_cut); cut.is(Error::Kind::failed)) {
+    node.history.journal = Failure(cut.error());
+  }
   LogReader reader;
   read_kmsg_records(earlier, reader);
   for (const auto& [prefix, message, repeats] : reader.last_boot()) {

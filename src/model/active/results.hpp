@@ -226,7 +226,8 @@ enum class Reason {
   crash,
   skipped,
   cut,
-  bad_library
+  bad_library,
+  hidden, // by CUDA_VISIBLE_DEVICES
 };
 
 using Ends = std::pair<pci::Address, pci::Address>;

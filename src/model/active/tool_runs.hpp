@@ -34,6 +34,7 @@ enum class ToolFault {
   collapse,
   slow_host,
   slow_network,
+  unchecked,
 };
 
 struct ToolProblem {

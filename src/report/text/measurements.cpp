@@ -128,6 +128,9 @@ void put_advice(Page& page, const Results& results, const runtime::Recommendatio
 
 std::string tool_summary(const active::ToolRun& run) {
   const auto name = runtime::tool_name(run.tool);
+  if (std::ranges::count(run.problems, active::ToolFault::unchecked, &active::ToolProblem::fault) != 0) {
+    return fmt::format("{} checked no data", name);
+  }
   if (std::ranges::any_of(run.problems,
                           [](const auto& it) { return it.fault != active::ToolFault::no_peer_access; })) {
     return fmt::format("{} reported {}", name,
@@ -148,7 +151,7 @@ std::string tool_summary(const active::ToolRun& run) {
   }
   const auto spread = active::Spread::of(rates);
   const auto range = spread.low == spread.high ? "" : gigabytes(spread.low) + " to ";
-  return fmt::format("{} found no wrong data, with P2P at {}{}", name, range, format_rate(spread.high));
+  return fmt::format("{} reported no wrong data, with P2P at {}{}", name, range, format_rate(spread.high));
 }
 
 // What went wrong is counted where there is any, so that no line about a failure counts successes.

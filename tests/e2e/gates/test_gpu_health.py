@@ -262,7 +262,8 @@ def test_the_plain_table(errors, readings, after, expected):
 @pytest.mark.parametrize("name", ["nv-8xh100.qx.xml", "gpud-4090.q.txt", "exporter-h100-mig.multi.txt"])
 def test_real_reports_of_sound_machines(name):
     results = outcomes(run_json("check", "--from", CORPUS / "nvidia-smi" / name))
-    assert {results[check] for check in CHECKS - {"nvlinks", "nvlink-errors"}} <= {"pass", "not-applicable"}
+    needs_more = {"nvlinks", "nvlink-errors"} | ({"memory-repairs"} if "-mig" in name else set())
+    assert {results[check] for check in CHECKS - needs_more} <= {"pass", "not-applicable"}
 
 
 @needs_corpus

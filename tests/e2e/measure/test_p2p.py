@@ -256,7 +256,7 @@ def test_the_callers_visible_devices_are_honoured(machine):
     server = machine(devices=THREE)
     outcome = server.json("p2p", "--verify-only", env={"CUDA_VISIBLE_DEVICES": "2,1"})
     assert (outcome.code, [(gpu["index"], gpu["bdf"]) for gpu in outcome.json["gpus"]]) == (
-        0,
+        3,
         [(1, B), (2, C)],
     )
     assert server.json("p2p", env={"CUDA_VISIBLE_DEVICES": ""}).alarms() == {"active-skipped": "unknown"}
