@@ -31,8 +31,8 @@ GPUSIM_READ_FROM_JSON(NvLink, peer, to_switch, errors)
 GPUSIM_READ_FROM_JSON(Route, level, p2p)
 GPUSIM_READ_FROM_JSON(Fabric, state, status, clique, health, polls)
 GPUSIM_READ_FROM_JSON(Gpu, pci, uuid, name, vbios, serial, minor_number, memory, bar1_total, bar1_used, mig,
-                      replays, generation, width, max_generation, max_width, display, lost, health, failing,
-                      fabric, nvlinks, routes)
+                      replays, max_generation, max_width, display, lost, health, failing, fabric, nvlinks,
+                      routes)
 GPUSIM_READ_FROM_JSON(Fault, hang, crash, status)
 GPUSIM_READ_FROM_JSON(Server, library_version, cuda_version, gpus, faults)
 GPUSIM_READ_FROM_JSON(Wear, bad_cell, fault, after, heating)

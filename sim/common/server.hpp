@@ -52,8 +52,6 @@ struct Gpu {
   std::uint64_t bar1_used = 0;
   std::optional<bool> mig;
   unsigned replays = 0;
-  unsigned generation = 0;
-  unsigned width = 0;
   unsigned max_generation = 0;
   unsigned max_width = 0;
   bool display = false;

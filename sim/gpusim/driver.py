@@ -114,8 +114,6 @@ def describe_gpu(gpu: Device, minor: int, peers: Peers) -> Json:
         "bar1_used": parse_size(facts.get("bar1_used", "1M")),
         "mig": facts.get("mig"),
         "replays": facts.get("replays", 0),
-        "generation": gpu.speed,
-        "width": gpu.width,
         "max_generation": min((link["max_speed"] for link in link_ends), default=0),
         "max_width": min((link["max_width"] for link in link_ends), default=0),
         "display": facts.get("display", False),

@@ -18,27 +18,12 @@ bool hides_memory(const Gpu& gpu) {
 
 } // namespace
 
-GPUSIM_EXPORT Status nvmlDeviceGetIndex(Device device, unsigned* out) {
-  return with_gpu(__func__, device, [&](const Gpu& gpu) {
-    return answer(out, std::ranges::find(bound_gpus(), &gpu) - bound_gpus().begin());
-  });
-}
-
 GPUSIM_EXPORT Status nvmlDeviceGetMinorNumber(Device device, unsigned* out) {
   return with_gpu(__func__, device, [&](const Gpu& gpu) { return answer(out, minor_of(gpu).value_or(0)); });
 }
 
-GPUSIM_EXPORT Status nvmlDeviceGetPciInfo(Device device, PciInfo* out) {
-  return with_gpu(__func__, device, [&](const Gpu& gpu) { return answer_pci(out, PciLayout::old, gpu.pci); });
-}
-
-GPUSIM_EXPORT Status nvmlDeviceGetPciInfo_v2(Device device, PciInfo* out) {
-  return with_gpu(__func__, device, [&](const Gpu& gpu) { return answer_pci(out, PciLayout::old, gpu.pci); });
-}
-
 GPUSIM_EXPORT Status nvmlDeviceGetPciInfo_v3(Device device, PciInfo* out) {
-  return with_gpu(__func__, device,
-                  [&](const Gpu& gpu) { return answer_pci(out, PciLayout::current, gpu.pci); });
+  return with_gpu(__func__, device, [&](const Gpu& gpu) { return answer_pci(out, gpu.pci); });
 }
 
 GPUSIM_EXPORT Status nvmlDeviceGetUUID(Device device, char* out, unsigned size) {
@@ -75,14 +60,6 @@ GPUSIM_EXPORT Status nvmlDeviceGetMaxPcieLinkWidth(Device device, unsigned* out)
   return with_gpu(__func__, device, [&](const Gpu& gpu) { return answer(out, gpu.max_width); });
 }
 
-GPUSIM_EXPORT Status nvmlDeviceGetCurrPcieLinkGeneration(Device device, unsigned* out) {
-  return with_gpu(__func__, device, [&](const Gpu& gpu) { return answer(out, gpu.generation); });
-}
-
-GPUSIM_EXPORT Status nvmlDeviceGetCurrPcieLinkWidth(Device device, unsigned* out) {
-  return with_gpu(__func__, device, [&](const Gpu& gpu) { return answer(out, gpu.width); });
-}
-
 GPUSIM_EXPORT Status nvmlDeviceGetDisplayActive(Device device, Switch* out) {
   return with_gpu(__func__, device, [&](const Gpu& gpu) { return answer(out, gpu.display); });
 }
@@ -104,16 +81,6 @@ GPUSIM_EXPORT Status nvmlDeviceGetMemoryInfo(Device device, Memory* out) {
     return answer(out, part != nullptr
                            ? Memory{part->memory, part->memory, 0}
                            : Memory{gpu.memory, gpu.memory - k_reserved_memory, k_reserved_memory});
-  });
-}
-
-GPUSIM_EXPORT Status nvmlDeviceGetMemoryInfo_v2(Device device, MemoryV2* out) {
-  return with_gpu(__func__, device, [&](const Gpu& gpu) {
-    constexpr unsigned k_version = struct_version<MemoryV2>(2);
-    if (out != nullptr && out->version != k_version) {
-      return Status::struct_version_mismatch;
-    }
-    return answer(out, MemoryV2{k_version, gpu.memory, k_reserved_memory, gpu.memory - k_reserved_memory, 0});
   });
 }
 

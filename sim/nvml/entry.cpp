@@ -1,7 +1,6 @@
 #include "nvml/entry.hpp"
 
 #include <cstdio>
-#include <cstring>
 
 namespace gpusim {
 
@@ -29,7 +28,7 @@ Status answer_text(char* out, unsigned size, std::string_view text) {
   return Status::success;
 }
 
-Status answer_pci(PciInfo* out, PciLayout layout, const PciFunction& pci) {
+Status answer_pci(PciInfo* out, const PciFunction& pci) {
   if (out == nullptr) {
     return Status::invalid_argument;
   }
@@ -45,7 +44,7 @@ Status answer_pci(PciInfo* out, PciLayout layout, const PciFunction& pci) {
   if (!spell(info.short_bus_id, 4) || !spell(info.bus_id, 8)) {
     return Status::unknown;
   }
-  std::memcpy(out, &info, static_cast<std::size_t>(layout));
+  *out = info;
   return Status::success;
 }
 

@@ -1,9 +1,10 @@
 #pragma once
 
+#include "common/calls.hpp"
 #include "common/server.hpp"
-#include "nvml/exports.hpp"
+#include "nvidia/nvml_health_abi.hpp"
+#include "nvidia/nvml_mig_abi.hpp"
 
-#include <cstddef>
 #include <optional>
 #include <string_view>
 
@@ -17,7 +18,6 @@ using namespace gpuvet::nvml;
 GPUVET_NVML_FUNCTIONS(GPUSIM_NVML_DECLARE)
 GPUVET_NVML_HEALTH_FUNCTIONS(GPUSIM_NVML_DECLARE)
 GPUVET_NVML_MIG_FUNCTIONS(GPUSIM_NVML_DECLARE)
-GPUSIM_NVML_FUNCTIONS(GPUSIM_NVML_DECLARE)
 #undef GPUSIM_NVML_DECLARE
 
 bool initialized();
@@ -74,8 +74,6 @@ Status read_health(const Gpu& gpu, std::string_view name, long long& value);
 
 Status answer_text(char* out, unsigned size, std::string_view text);
 
-// Before the long bus id was added, callers passed a shorter struct.
-enum class PciLayout : std::size_t { old = offsetof(PciInfo, bus_id), current = sizeof(PciInfo) };
-Status answer_pci(PciInfo* out, PciLayout layout, const PciFunction& pci);
+Status answer_pci(PciInfo* out, const PciFunction& pci);
 
 } // namespace gpusim

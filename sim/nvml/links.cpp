@@ -27,10 +27,6 @@ Status with_route(std::string_view function, Device from, Device to, const Body&
   });
 }
 
-Status answer_peer(PciInfo* out, PciLayout layout, const NvLink& link) {
-  return link.peer ? answer_pci(out, layout, *link.peer) : Status::not_supported;
-}
-
 // `info` brings the fields that only its version of the struct has.
 template <typename Info>
 Status answer_fabric(Info* out, Info info, const Gpu& gpu) {
@@ -52,14 +48,10 @@ GPUSIM_EXPORT Status nvmlDeviceGetNvLinkState(Device device, unsigned number, Sw
                      [&](const NvLink& link) { return answer(out, link.peer.has_value()); });
 }
 
-GPUSIM_EXPORT Status nvmlDeviceGetNvLinkRemotePciInfo(Device device, unsigned number, PciInfo* out) {
-  return with_nvlink(__func__, device, number,
-                     [&](const NvLink& link) { return answer_peer(out, PciLayout::old, link); });
-}
-
 GPUSIM_EXPORT Status nvmlDeviceGetNvLinkRemotePciInfo_v2(Device device, unsigned number, PciInfo* out) {
-  return with_nvlink(__func__, device, number,
-                     [&](const NvLink& link) { return answer_peer(out, PciLayout::current, link); });
+  return with_nvlink(__func__, device, number, [&](const NvLink& link) {
+    return link.peer ? answer_pci(out, *link.peer) : Status::not_supported;
+  });
 }
 
 GPUSIM_EXPORT Status nvmlDeviceGetNvLinkRemoteDeviceType(Device device, unsigned number, LinkPeer* out) {
@@ -78,9 +70,7 @@ GPUSIM_EXPORT Status nvmlDeviceGetGpuFabricInfoV(Device device, FabricInfoV2* ou
     if (out == nullptr) {
       return Status::invalid_argument;
     }
-    if (out->version == struct_version<FabricInfoV3>(3)) {
-      reinterpret_cast<FabricInfoV3*>(out)->health_summary = 0;
-    } else if (out->version != struct_version<FabricInfoV2>(2)) {
+    if (out->version != struct_version<FabricInfoV2>(2)) {
       return Status::struct_version_mismatch;
     }
     return answer_fabric(out, {.version = out->version, .health = gpu.fabric.value_or(Fabric{}).health}, gpu);
@@ -97,10 +87,6 @@ GPUSIM_EXPORT Status nvmlDeviceGetP2PStatus(Device from, Device to, P2pCapabilit
     const bool partitioned = mig::enabled(*gpu_of(from)) || mig::enabled(*gpu_of(to));
     return partitioned ? answer(out, P2pStatus::not_supported) : answer(out, route.p2p[index]);
   });
-}
-
-GPUSIM_EXPORT Status nvmlDeviceGetTopologyCommonAncestor(Device from, Device to, TopologyLevel* out) {
-  return with_route(__func__, from, to, [&](const Route& route) { return answer(out, route.level); });
 }
 
 } // namespace gpusim

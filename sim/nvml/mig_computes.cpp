@@ -134,18 +134,6 @@ GPUSIM_EXPORT Status nvmlGpuInstanceGetComputeInstances(GpuInstance handle, unsi
                               });
 }
 
-GPUSIM_EXPORT Status nvmlGpuInstanceGetComputeInstanceById(GpuInstance handle, unsigned id,
-                                                           ComputeInstance* out) {
-  return with_instance(__func__, handle, [&](const Gpu& gpu, const Instance& instance) {
-    for (const Compute& compute : state(gpu).computes) {
-      if (compute.instance_id == instance.id && compute.id == id) {
-        return answer(out, compute_handle(gpu, compute));
-      }
-    }
-    return Status::not_found;
-  });
-}
-
 GPUSIM_EXPORT Status nvmlComputeInstanceGetInfo_v2(ComputeInstance handle, ComputeInstanceInfo* out) {
   return with_compute(__func__, handle, [&](const Gpu& gpu, const Compute& compute) {
     const Instance& instance = *find(state(gpu).instances, compute.instance_id, &Instance::id);

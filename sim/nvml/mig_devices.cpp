@@ -138,16 +138,6 @@ GPUSIM_EXPORT Status nvmlDeviceGetMigDeviceHandleByIndex(Device device, unsigned
   });
 }
 
-GPUSIM_EXPORT Status nvmlDeviceIsMigDeviceHandle(Device device, unsigned* out) {
-  return with_either(__func__, device,
-                     [&](const Gpu&, const Compute* compute) { return answer(out, compute != nullptr); });
-}
-
-GPUSIM_EXPORT Status nvmlDeviceGetDeviceHandleFromMigDeviceHandle(Device device, Device* out) {
-  return with_mig_device(__func__, device,
-                         [&](const Gpu& gpu, const Compute&) { return answer(out, handle_of(gpu)); });
-}
-
 GPUSIM_EXPORT Status nvmlDeviceGetGpuInstanceId(Device device, unsigned* out) {
   return with_mig_device(
       __func__, device, [&](const Gpu&, const Compute& compute) { return answer(out, compute.instance_id); });

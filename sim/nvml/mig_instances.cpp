@@ -74,12 +74,6 @@ GPUSIM_EXPORT Status nvmlDeviceGetGpuInstanceProfileInfoV(Device device, unsigne
   });
 }
 
-GPUSIM_EXPORT Status nvmlDeviceGetGpuInstanceProfileInfoByIdV(Device device, unsigned id, GpuProfileV2* out) {
-  return with_profile(__func__, device, {.mode = true}, id, [&](const Gpu&, const Profile& profile) {
-    return answer_versioned<GpuProfileV3>(out, profile);
-  });
-}
-
 GPUSIM_EXPORT Status nvmlDeviceGetGpuInstancePossiblePlacements_v2(Device device, unsigned id,
                                                                    GpuPlacement* out, unsigned* count) {
   const Needs needs{.mode = lists_only_in_mig_mode(), .privilege = true};
@@ -121,13 +115,6 @@ GPUSIM_EXPORT Status nvmlDeviceGetGpuInstances(Device device, unsigned id, GpuIn
       }
     }
     return answer(count, found);
-  });
-}
-
-GPUSIM_EXPORT Status nvmlDeviceGetGpuInstanceById(Device device, unsigned id, GpuInstance* out) {
-  return with_board(__func__, device, k_management, [&](const Gpu& gpu) {
-    const Instance* instance = find(state(gpu).instances, id, &Instance::id);
-    return instance != nullptr ? answer(out, instance_handle(gpu, *instance)) : Status::not_found;
   });
 }
 

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <charconv>
 #include <sstream>
 #include <string>
 
@@ -38,42 +37,6 @@ Status find_gpu(Device* out, const Predicate& matches) {
 
 Status find_by_index(unsigned index, Device* out) {
   return index < bound_gpus().size() ? answer_handle(out, *bound_gpus()[index]) : Status::invalid_argument;
-}
-
-// "[domain:]bus:device[.function]", with at least one of the optional parts.
-std::optional<PciFunction> parse_bus_id(std::string_view text) {
-  std::vector<unsigned> numbers;
-  std::string separators;
-  for (const char* next = text.data();;) {
-    const auto [stop, error] = std::from_chars(next, text.data() + text.size(), numbers.emplace_back(), 16);
-    if (error != std::errc()) {
-      return std::nullopt;
-    }
-    if (stop == text.data() + text.size()) {
-      break;
-    }
-    separators += *stop;
-    next = stop + 1;
-  }
-  if (separators == ":.") {
-    numbers.insert(numbers.begin(), 0);
-  } else if (separators == "::") {
-    numbers.push_back(0);
-  } else if (separators != "::.") {
-    return std::nullopt;
-  }
-  return PciFunction{numbers[0], numbers[1], numbers[2], numbers[3]};
-}
-
-Status find_by_bus_id(const char* bus_id, Device* out) {
-  const auto wanted = bus_id != nullptr ? parse_bus_id(bus_id) : std::nullopt;
-  if (!wanted) {
-    return Status::invalid_argument;
-  }
-  return find_gpu(out, [&](const Gpu& gpu) {
-    return gpu.pci.domain == wanted->domain && gpu.pci.bus == wanted->bus && gpu.pci.slot == wanted->slot &&
-           gpu.pci.function == wanted->function;
-  });
 }
 
 } // namespace
@@ -114,16 +77,7 @@ GPUSIM_EXPORT const char* nvmlErrorString(Status status) {
   return "Unknown Error";
 }
 
-GPUSIM_EXPORT Status nvmlInit() {
-  return enter(__func__, start_session);
-}
-
 GPUSIM_EXPORT Status nvmlInit_v2() {
-  return enter(__func__, start_session);
-}
-
-// The flags only spare the real driver work that is not done here.
-GPUSIM_EXPORT Status nvmlInitWithFlags(unsigned /*flags*/) {
   return enter(__func__, start_session);
 }
 
@@ -149,32 +103,12 @@ GPUSIM_EXPORT Status nvmlSystemGetCudaDriverVersion(int* out) {
   return enter(__func__, [&] { return answer(out, server().cuda_version); });
 }
 
-GPUSIM_EXPORT Status nvmlSystemGetCudaDriverVersion_v2(int* out) {
-  return enter(__func__, [&] { return answer(out, server().cuda_version); });
-}
-
-GPUSIM_EXPORT Status nvmlDeviceGetCount(unsigned* out) {
-  return with_session(__func__, [&] { return answer(out, bound_gpus().size()); });
-}
-
 GPUSIM_EXPORT Status nvmlDeviceGetCount_v2(unsigned* out) {
   return with_session(__func__, [&] { return answer(out, bound_gpus().size()); });
 }
 
-GPUSIM_EXPORT Status nvmlDeviceGetHandleByIndex(unsigned index, Device* out) {
-  return with_session(__func__, [&] { return find_by_index(index, out); });
-}
-
 GPUSIM_EXPORT Status nvmlDeviceGetHandleByIndex_v2(unsigned index, Device* out) {
   return with_session(__func__, [&] { return find_by_index(index, out); });
-}
-
-GPUSIM_EXPORT Status nvmlDeviceGetHandleByPciBusId(const char* bus_id, Device* out) {
-  return with_session(__func__, [&] { return find_by_bus_id(bus_id, out); });
-}
-
-GPUSIM_EXPORT Status nvmlDeviceGetHandleByPciBusId_v2(const char* bus_id, Device* out) {
-  return with_session(__func__, [&] { return find_by_bus_id(bus_id, out); });
 }
 
 GPUSIM_EXPORT Status nvmlDeviceGetHandleByUUID(const char* uuid, Device* out) {

@@ -45,7 +45,6 @@ std::optional<Name> parse_name(std::string_view text) {
       !scanner.skip("gb")) {
     return std::nullopt;
   }
-  name.suffix = scanner.rest();
   const bool has_attribute = scanner.skip("+") || scanner.skip("-");
   const auto attribute = scanner.take_while(
       [](char c) { return (c >= 'a' && c <= 'z') || is_digit(c) || c == '.' || c == ','; });

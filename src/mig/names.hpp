@@ -10,7 +10,6 @@ struct Name {
   std::optional<int> compute_slices;
   int slices = 0;
   std::string instance; // All but the compute part.
-  std::string suffix;   // "+me", "+me.all", "-me" or "+gfx"
 };
 
 // Takes any case, and the "MIG " that nvidia-smi puts in front.

@@ -161,10 +161,6 @@ Result<std::vector<GpuInstance>> Mig::instances(Device gpu, const MigProfile& pr
   return list<GpuInstance>(profile.limit, m_api.nvmlDeviceGetGpuInstances, gpu, profile.id);
 }
 
-Result<GpuInstance> Mig::instance_by_id(Device gpu, unsigned id) const {
-  return m_nvml.query<GpuInstance>(m_api.nvmlDeviceGetGpuInstanceById, gpu, id);
-}
-
 Result<GpuInstanceInfo> Mig::info(GpuInstance instance) const {
   return m_nvml.query<GpuInstanceInfo>(m_api.nvmlGpuInstanceGetInfo, instance);
 }
@@ -210,10 +206,6 @@ Result<std::vector<ComputeInstance>> Mig::instances(GpuInstance instance, const 
   return list<ComputeInstance>(profile.limit, m_api.nvmlGpuInstanceGetComputeInstances, instance, profile.id);
 }
 
-Result<ComputeInstance> Mig::instance_by_id(GpuInstance instance, unsigned id) const {
-  return m_nvml.query<ComputeInstance>(m_api.nvmlGpuInstanceGetComputeInstanceById, instance, id);
-}
-
 Result<ComputeInstanceInfo> Mig::info(ComputeInstance compute) const {
   return m_nvml.query<ComputeInstanceInfo>(m_api.nvmlComputeInstanceGetInfo_v2, compute);
 }
@@ -232,10 +224,6 @@ Result<Device> Mig::device(Device gpu, unsigned index) const {
     found.error().kind = Error::Kind::absent;
   }
   return found;
-}
-
-Result<Device> Mig::parent(Device device) const {
-  return m_nvml.query<Device>(m_api.nvmlDeviceGetDeviceHandleFromMigDeviceHandle, device);
 }
 
 Result<unsigned> Mig::instance_id(Device device) const {

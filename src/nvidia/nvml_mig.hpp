@@ -42,7 +42,6 @@ public:
   // With no placement, the driver picks one.
   Result<GpuInstance> create(Device gpu, unsigned profile_id, std::optional<GpuPlacement> placement) const;
   Result<std::vector<GpuInstance>> instances(Device gpu, const MigProfile& profile) const;
-  Result<GpuInstance> instance_by_id(Device gpu, unsigned id) const;
   Result<GpuInstanceInfo> info(GpuInstance instance) const;
   // Its compute instances must be gone.
   Result<> destroy(GpuInstance instance) const;
@@ -54,7 +53,6 @@ public:
   Result<ComputeInstance> create(GpuInstance instance, unsigned profile_id,
                                  std::optional<ComputePlacement> placement) const;
   Result<std::vector<ComputeInstance>> instances(GpuInstance instance, const MigProfile& profile) const;
-  Result<ComputeInstance> instance_by_id(GpuInstance instance, unsigned id) const;
   Result<ComputeInstanceInfo> info(ComputeInstance compute) const;
   Result<> destroy(ComputeInstance compute) const;
 
@@ -62,7 +60,6 @@ public:
   Result<unsigned> max_devices(Device gpu) const;
   // Indices have holes, which are `absent`.
   Result<Device> device(Device gpu, unsigned index) const;
-  Result<Device> parent(Device device) const;
   Result<unsigned> instance_id(Device device) const;
   Result<unsigned> compute_id(Device device) const;
   Result<MigDeviceAttributes> attributes(Device device) const;

@@ -140,13 +140,11 @@ struct ProcessInfo {
   X(Status, nvmlDeviceSetMigMode, Device, unsigned, Status*)                                                 \
   X(Status, nvmlDeviceGetGpuInstanceProfileInfo, Device, unsigned, GpuProfileV1*)                            \
   X(Status, nvmlDeviceGetGpuInstanceProfileInfoV, Device, unsigned, GpuProfileV2*)                           \
-  X(Status, nvmlDeviceGetGpuInstanceProfileInfoByIdV, Device, unsigned, GpuProfileV2*)                       \
   X(Status, nvmlDeviceGetGpuInstancePossiblePlacements_v2, Device, unsigned, GpuPlacement*, unsigned*)       \
   X(Status, nvmlDeviceGetGpuInstanceRemainingCapacity, Device, unsigned, unsigned*)                          \
   X(Status, nvmlDeviceCreateGpuInstance, Device, unsigned, GpuInstance*)                                     \
   X(Status, nvmlDeviceCreateGpuInstanceWithPlacement, Device, unsigned, const GpuPlacement*, GpuInstance*)   \
   X(Status, nvmlDeviceGetGpuInstances, Device, unsigned, GpuInstance*, unsigned*)                            \
-  X(Status, nvmlDeviceGetGpuInstanceById, Device, unsigned, GpuInstance*)                                    \
   X(Status, nvmlGpuInstanceGetInfo, GpuInstance, GpuInstanceInfo*)                                           \
   X(Status, nvmlGpuInstanceDestroy, GpuInstance)                                                             \
   X(Status, nvmlGpuInstanceGetComputeInstanceProfileInfo, GpuInstance, unsigned, unsigned,                   \
@@ -160,13 +158,10 @@ struct ProcessInfo {
   X(Status, nvmlGpuInstanceCreateComputeInstanceWithPlacement, GpuInstance, unsigned,                        \
     const ComputePlacement*, ComputeInstance*)                                                               \
   X(Status, nvmlGpuInstanceGetComputeInstances, GpuInstance, unsigned, ComputeInstance*, unsigned*)          \
-  X(Status, nvmlGpuInstanceGetComputeInstanceById, GpuInstance, unsigned, ComputeInstance*)                  \
   X(Status, nvmlComputeInstanceGetInfo_v2, ComputeInstance, ComputeInstanceInfo*)                            \
   X(Status, nvmlComputeInstanceDestroy, ComputeInstance)                                                     \
   X(Status, nvmlDeviceGetMaxMigDeviceCount, Device, unsigned*)                                               \
   X(Status, nvmlDeviceGetMigDeviceHandleByIndex, Device, unsigned, Device*)                                  \
-  X(Status, nvmlDeviceIsMigDeviceHandle, Device, unsigned*)                                                  \
-  X(Status, nvmlDeviceGetDeviceHandleFromMigDeviceHandle, Device, Device*)                                   \
   X(Status, nvmlDeviceGetGpuInstanceId, Device, unsigned*)                                                   \
   X(Status, nvmlDeviceGetComputeInstanceId, Device, unsigned*)                                               \
   X(Status, nvmlDeviceGetAttributes_v2, Device, MigDeviceAttributes*)                                        \

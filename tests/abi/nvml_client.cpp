@@ -1,16 +1,9 @@
 // An NVML client that knows only NVIDIA's header. scripts/check-abi runs it on nvml_client.yaml.
 
 #include <cstdio>
-#include <initializer_list>
 #include <string_view>
 
 #include <nvml.h>
-
-// Programs built on old headers call these.
-#undef nvmlInit
-#undef nvmlDeviceGetPciInfo
-extern "C" nvmlReturn_t nvmlInit();
-extern "C" nvmlReturn_t nvmlDeviceGetPciInfo(nvmlDevice_t, nvmlPciInfo_t*);
 
 namespace {
 
@@ -38,7 +31,7 @@ void check_sessions_are_counted() {
   unsigned count = 0;
   EXPECT(nvmlDeviceGetCount(&count) == NVML_ERROR_UNINITIALIZED);
   EXPECT_OK(nvmlInit());
-  EXPECT_OK(nvmlInitWithFlags(0));
+  EXPECT_OK(nvmlInit());
   EXPECT_OK(nvmlShutdown());
   EXPECT_OK(nvmlDeviceGetCount(&count));
   EXPECT(count == 4);
@@ -48,18 +41,13 @@ void check_sessions_are_counted() {
 
 void check_lookups() {
   nvmlDevice_t found = nullptr;
-  for (const char* bus_id : {"00000000:04:00.0", "0000:04:00", "4:0.0"}) {
-    EXPECT(nvmlDeviceGetHandleByPciBusId(bus_id, &found) == NVML_SUCCESS && found == gpu(1));
-  }
   EXPECT(nvmlDeviceGetHandleByUUID("GPU-first", &found) == NVML_SUCCESS && found == gpu(0));
-  EXPECT(nvmlDeviceGetHandleByPciBusId("0000:99:00.0", &found) == NVML_ERROR_NOT_FOUND);
-  EXPECT(nvmlDeviceGetHandleByPciBusId("04:", &found) == NVML_ERROR_INVALID_ARGUMENT);
   EXPECT(nvmlDeviceGetHandleByIndex(3, &found) == NVML_ERROR_GPU_IS_LOST);
   EXPECT(nvmlDeviceGetHandleByIndex(4, &found) == NVML_ERROR_INVALID_ARGUMENT);
-  unsigned index = 0;
-  EXPECT(nvmlDeviceGetIndex(gpu(2), &index) == NVML_SUCCESS && index == 2);
-  EXPECT(nvmlDeviceGetIndex(reinterpret_cast<nvmlDevice_t>(&index), &index) == NVML_ERROR_INVALID_ARGUMENT);
-  EXPECT(nvmlDeviceGetIndex(gpu(2), nullptr) == NVML_ERROR_INVALID_ARGUMENT);
+  unsigned width = 0;
+  EXPECT(nvmlDeviceGetMaxPcieLinkWidth(reinterpret_cast<nvmlDevice_t>(&width), &width) ==
+         NVML_ERROR_INVALID_ARGUMENT);
+  EXPECT(nvmlDeviceGetMaxPcieLinkWidth(gpu(2), nullptr) == NVML_ERROR_INVALID_ARGUMENT);
 }
 
 void check_text() {
@@ -72,13 +60,10 @@ void check_text() {
 
 void check_pci() {
   nvmlPciInfo_t pci{};
-  EXPECT_OK(nvmlDeviceGetPciInfo(gpu(0), &pci));
-  EXPECT(pci.busIdLegacy == "0000:03:00.0"sv && pci.pciDeviceId == 0x233010de);
-  EXPECT(pci.busId == ""sv); // An old caller's struct ends before this field.
   EXPECT_OK(nvmlDeviceGetPciInfo_v3(gpu(0), &pci));
+  EXPECT(pci.busIdLegacy == "0000:03:00.0"sv && pci.pciDeviceId == 0x233010de);
   EXPECT(pci.busId == "00000000:03:00.0"sv && pci.bus == 3);
   unsigned width = 0;
-  EXPECT(nvmlDeviceGetCurrPcieLinkWidth(gpu(0), &width) == NVML_SUCCESS && width == 8);
   EXPECT(nvmlDeviceGetMaxPcieLinkWidth(gpu(0), &width) == NVML_SUCCESS && width == 16);
 }
 
@@ -86,11 +71,9 @@ void check_memory() {
   nvmlBAR1Memory_t bar1{};
   EXPECT_OK(nvmlDeviceGetBAR1MemoryInfo(gpu(0), &bar1));
   EXPECT(bar1.bar1Total == 128ULL << 30 && bar1.bar1Used == 1 << 20);
-  nvmlMemory_v2_t memory{};
-  EXPECT(nvmlDeviceGetMemoryInfo_v2(gpu(0), &memory) == NVML_ERROR_ARGUMENT_VERSION_MISMATCH);
-  memory.version = nvmlMemory_v2;
-  EXPECT_OK(nvmlDeviceGetMemoryInfo_v2(gpu(0), &memory));
-  EXPECT(memory.total == 81559ULL << 20 && memory.total == memory.reserved + memory.free + memory.used);
+  nvmlMemory_t memory{};
+  EXPECT_OK(nvmlDeviceGetMemoryInfo(gpu(0), &memory));
+  EXPECT(memory.total == 81559ULL << 20 && memory.total == memory.free + memory.used);
 }
 
 void check_links() {
@@ -101,7 +84,7 @@ void check_links() {
   EXPECT(nvmlDeviceGetNvLinkState(gpu(2), 0, &state) == NVML_ERROR_NOT_SUPPORTED);
 
   nvmlGpuFabricInfoV_t fabric{};
-  fabric.version = nvmlGpuFabricInfo_v3;
+  fabric.version = nvmlGpuFabricInfo_v2;
   EXPECT_OK(nvmlDeviceGetGpuFabricInfoV(gpu(0), &fabric));
   EXPECT(fabric.state == NVML_GPU_FABRIC_STATE_COMPLETED);
 
@@ -110,12 +93,6 @@ void check_links() {
   EXPECT(status == NVML_P2P_STATUS_OK);
   EXPECT_OK(nvmlDeviceGetP2PStatus(gpu(2), gpu(0), NVML_P2P_CAPS_INDEX_READ, &status));
   EXPECT(status == NVML_P2P_STATUS_CHIPSET_NOT_SUPPORTED);
-
-  nvmlGpuTopologyLevel_t level{};
-  EXPECT_OK(nvmlDeviceGetTopologyCommonAncestor(gpu(0), gpu(1), &level));
-  EXPECT(level == NVML_TOPOLOGY_SINGLE);
-  EXPECT_OK(nvmlDeviceGetTopologyCommonAncestor(gpu(0), gpu(2), &level));
-  EXPECT(level == NVML_TOPOLOGY_SYSTEM);
 }
 
 void check_mig_device(nvmlDevice_t parent, nvmlGpuInstance_t instance) {
@@ -132,11 +109,9 @@ void check_mig_device(nvmlDevice_t parent, nvmlGpuInstance_t instance) {
   EXPECT(nvmlGpuInstanceDestroy(instance) == NVML_ERROR_IN_USE);
 
   nvmlDevice_t device = nullptr;
-  nvmlDevice_t above = nullptr;
   nvmlDeviceAttributes_t attributes{};
   EXPECT(nvmlDeviceGetMigDeviceHandleByIndex(parent, 1, &device) == NVML_ERROR_NOT_FOUND);
   EXPECT_OK(nvmlDeviceGetMigDeviceHandleByIndex(parent, 0, &device));
-  EXPECT(nvmlDeviceGetDeviceHandleFromMigDeviceHandle(device, &above) == NVML_SUCCESS && above == parent);
   EXPECT(nvmlDeviceGetAttributes(device, &attributes) == NVML_SUCCESS && attributes.memorySizeMB == 40448);
   EXPECT_OK(nvmlComputeInstanceDestroy(compute));
   EXPECT(nvmlDeviceGetAttributes(device, &attributes) == NVML_ERROR_INVALID_ARGUMENT);

@@ -3,7 +3,8 @@
 #include "counterpart.hpp"
 #include "model/gpu_health.hpp"
 #include "nvidia/nvml_activity.hpp"
-#include "nvml/exports.hpp"
+#include "nvidia/nvml_health_abi.hpp"
+#include "nvidia/nvml_mig_abi.hpp"
 
 #include <algorithm>
 
@@ -21,14 +22,11 @@ SAME_TYPE(LinkPeer, nvmlIntNvLinkDeviceType_t);
 SAME_TYPE(FabricState, nvmlGpuFabricState_t);
 SAME_TYPE(P2pCapability, nvmlGpuP2PCapsIndex_t);
 SAME_TYPE(P2pStatus, nvmlGpuP2PStatus_t);
-SAME_TYPE(TopologyLevel, nvmlGpuTopologyLevel_t);
 SAME_TYPE(PciInfo, nvmlPciInfo_t);
 SAME_TYPE(Memory, nvmlMemory_t);
-SAME_TYPE(MemoryV2, nvmlMemory_v2_t);
 SAME_TYPE(Bar1Memory, nvmlBAR1Memory_t);
 SAME_TYPE(FabricInfo, nvmlGpuFabricInfo_t);
 SAME_TYPE(FabricInfoV2, nvmlGpuFabricInfo_v2_t);
-SAME_TYPE(FabricInfoV3, nvmlGpuFabricInfo_v3_t);
 SAME_TYPE(Field, unsigned);
 SAME_TYPE(ValueType, nvmlValueType_t);
 SAME_TYPE(Sensor, nvmlTemperatureSensors_t);
@@ -65,11 +63,6 @@ SAME_FIELD(PciInfo, bus_id, busId);
 SAME_FIELD(Memory, total, total);
 SAME_FIELD(Memory, free, free);
 SAME_FIELD(Memory, used, used);
-SAME_FIELD(MemoryV2, version, version);
-SAME_FIELD(MemoryV2, total, total);
-SAME_FIELD(MemoryV2, reserved, reserved);
-SAME_FIELD(MemoryV2, free, free);
-SAME_FIELD(MemoryV2, used, used);
 SAME_FIELD(Bar1Memory, total, bar1Total);
 SAME_FIELD(Bar1Memory, free, bar1Free);
 SAME_FIELD(Bar1Memory, used, bar1Used);
@@ -83,7 +76,6 @@ SAME_FIELD(FabricInfoV2, status, status);
 SAME_FIELD(FabricInfoV2, clique, cliqueId);
 SAME_FIELD(FabricInfoV2, state, state);
 SAME_FIELD(FabricInfoV2, health, healthMask);
-SAME_FIELD(FabricInfoV3, health_summary, healthSummary);
 SAME_FIELD(Value, f64, dVal);
 SAME_FIELD(Value, i32, siVal);
 SAME_FIELD(Value, u32, uiVal);
@@ -188,9 +180,7 @@ static_assert(k_text_size ==
               std::max({NVML_DEVICE_NAME_V2_BUFFER_SIZE, NVML_DEVICE_UUID_V2_BUFFER_SIZE,
                         NVML_DEVICE_SERIAL_BUFFER_SIZE, NVML_DEVICE_VBIOS_VERSION_BUFFER_SIZE,
                         NVML_SYSTEM_DRIVER_VERSION_BUFFER_SIZE, NVML_SYSTEM_NVML_VERSION_BUFFER_SIZE}));
-static_assert(struct_version<MemoryV2>(2) == nvmlMemory_v2);
 static_assert(struct_version<FabricInfoV2>(2) == nvmlGpuFabricInfo_v2);
-static_assert(struct_version<FabricInfoV3>(3) == nvmlGpuFabricInfo_v3);
 
 static_assert(std::is_same_v<Theirs<ThrottleReasons>, decltype(nvmlDeviceGetCurrentClocksEventReasons)>);
 static_assert(std::is_same_v<Theirs<ThrottleReasons>, decltype(nvmlDeviceGetCurrentClocksThrottleReasons)>);
@@ -359,6 +349,5 @@ constexpr bool
 GPUVET_NVML_FUNCTIONS(SAME_SIGNATURE)
 GPUVET_NVML_HEALTH_FUNCTIONS(SAME_SIGNATURE)
 GPUVET_NVML_MIG_FUNCTIONS(SAME_SIGNATURE)
-GPUSIM_NVML_FUNCTIONS(SAME_SIGNATURE)
 
 } // namespace gpuvet

@@ -11,10 +11,6 @@ namespace {
 
 constexpr std::size_t k_longest_unit = 16;
 
-bool is_word_letter(char c) {
-  return is_digit(c) || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z');
-}
-
 // Rules, tables, indentation and round numbers repeat these in honest text.
 bool is_filler(std::string_view unit) {
   return unit.find_first_not_of(" \t\n-=_*#.~|:+0,") == std::string_view::npos || unit == "\u2500";
@@ -73,8 +69,8 @@ bool has_phrase(std::string_view text, std::string_view phrase) {
   const auto haystack = to_lower(text);
   const auto needle = to_lower(phrase);
   const auto joins = [&](std::size_t at) {
-    return at != 0 && at < haystack.size() && is_word_letter(haystack[at - 1]) &&
-           is_word_letter(haystack[at]);
+    return at != 0 && at < haystack.size() && is_alphanumeric(haystack[at - 1]) &&
+           is_alphanumeric(haystack[at]);
   };
   for (auto at = haystack.find(needle); at != std::string::npos; at = haystack.find(needle, at + 1)) {
     if (!joins(at) && !joins(at + needle.size())) {

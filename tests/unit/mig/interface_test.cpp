@@ -39,9 +39,8 @@ TEST(MigInterface, CreatesWithNoPlacementAndFindsThingsAgain) {
     auto* const instance = TRY(mig.create(gpu, 9, std::nullopt));
     auto* const compute = TRY(mig.create(instance, 0, std::nullopt));
     auto* const device = TRY(mig.device(gpu, 0));
-    const bool found_again = TRY(mig.instance_by_id(gpu, TRY(mig.instance_id(device)))) == instance &&
-                             TRY(mig.instance_by_id(instance, TRY(mig.compute_id(device)))) == compute &&
-                             TRY(mig.parent(device)) == gpu;
+    const bool found_again = TRY(mig.instance_id(device)) == TRY(mig.info(instance)).id &&
+                             TRY(mig.compute_id(device)) == TRY(mig.info(compute)).id;
     return fmt::format("{} {} {} {}", found_again, TRY(mig.remaining(gpu, 9)),
                        TRY(mig.remaining(instance, 0)), mig.destroy(instance).error().message);
   };
