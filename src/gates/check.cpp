@@ -247,7 +247,7 @@ Verdict check_node(const Node& node, const VerdictInputs& inputs) {
     messages::check_unread_failures(facts, verdict);
   }
   report_unseen_checks(facts, verdict);
-  verdict.reword([&](Finding& finding) { fit_advice_to_hardware(node, finding); });
+  fit_advice_to_hardware(node, verdict);
   verdict.link_causes(node.tree);
   return verdict;
 }

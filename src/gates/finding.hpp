@@ -56,7 +56,6 @@ struct Finding {
     shared_iommu_group,
     no_p2p,  // It would be a hazard if the driver offered P2P.
     routine, // Sound machines of this kind always get the note.
-    seating, // The advice is about a card's slot, riser or cables.
   };
 
   std::string id; // a topic of the catalogue
@@ -67,6 +66,8 @@ struct Finding {
   std::string observed;
   std::vector<std::string> evidence;
   std::string advice;
+  // What replaces the advice for GPUs on a baseboard, which have no slot, riser, bridge or power cable.
+  std::string board_advice;
   Cause cause = Cause::none;
   std::string brief;                        // the cause in a few words, for a drain reason
   std::map<std::string, std::size_t> codes; // each logged fault and its count, which a waiver must name

@@ -75,14 +75,20 @@ std::string_view needed_vfio_variant(const pci::Function& function) {
   return is_grace ? "nvgrace_gpu_vfio_pci" : "";
 }
 
-std::map<int, pci::Functions> iommu_groups(const Node& node) {
-  std::map<int, pci::Functions> groups;
+Relatives::Relatives(const Node& node) {
   for (const auto& [address, function] : node.tree.functions) {
     if (function.iommu_group) {
       groups[*function.iommu_group].push_back(&function);
     }
+    if (function.physical_function) {
+      vfs[*function.physical_function].push_back(&function);
+    }
   }
-  return groups;
+}
+
+const pci::Functions& Relatives::group_of(const pci::Function& device) const {
+  static const pci::Functions none;
+  return device.iommu_group ? groups.at(*device.iommu_group) : none;
 }
 
 pci::Functions vfs_of(const Node& node, const pci::Function& physical) {

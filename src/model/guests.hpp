@@ -14,7 +14,18 @@ bool is_ready_for_guest(const pci::Function& function);
 // The vfio driver that the device needs in place of vfio-pci; empty for nearly all.
 std::string_view needed_vfio_variant(const pci::Function& function);
 
-std::map<int, pci::Functions> iommu_groups(const Node& node);
+// The members of each IOMMU group and the VFs of each function, in address order. A host can have thousands
+// of VFs, so whoever asks about many devices makes this once.
+struct Relatives {
+  explicit Relatives(const Node& node);
+
+  std::map<int, pci::Functions> groups;
+  std::map<pci::Address, pci::Functions> vfs; // only of those that have any
+
+  // Empty where the device has no group.
+  const pci::Functions& group_of(const pci::Function& device) const;
+};
+
 pci::Functions vfs_of(const Node& node, const pci::Function& physical);
 // The functions behind one port of a guest. A GPU brings its audio function, and a VF comes alone.
 pci::Functions card_of(const Node& node, const pci::Function& function);

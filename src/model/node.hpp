@@ -111,6 +111,7 @@ struct Node {
   Fragments fragments;
   std::vector<Framebuffer> framebuffers;
   std::vector<Gap> gaps;
+  std::vector<Gap> failed_readings; // of NVML and sysfs; they explain an unseen check, and decide nothing
   std::map<std::string, std::string> firmware_settings;
   std::vector<FirmwareChange> firmware_changes; // oldest first; only the commands that change know them
 

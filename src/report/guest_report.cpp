@@ -39,16 +39,19 @@ std::string labels_of(const Node& node, const pci::Functions& functions) {
 // One note for each cause, however many devices it strikes.
 std::vector<std::string> condition_notes(const Node& node, const Guests& guests) {
   std::map<std::pair<Condition::Kind, std::string>, std::pair<Condition, pci::Functions>> causes;
+  const Relatives relatives(node);
   const auto add = [&](const Condition& condition, const pci::Function& device) {
     if (condition.state != Condition::State::met) {
       auto& cause =
           causes.try_emplace({condition.kind, condition.observed}, condition, pci::Functions{}).first->second;
-      add_unless_listed(cause.second, &device);
+      if (cause.second.empty() || cause.second.back() != &device) {
+        cause.second.push_back(&device);
+      }
     }
   };
   for (const Guest& guest : guests.list) {
     for (const auto& card : guest.cards) {
-      for (const Condition& condition : platform::guest_conditions(node, main_function(card))) {
+      for (const Condition& condition : platform::guest_conditions(node, relatives, main_function(card))) {
         add(condition, main_function(card));
       }
       add(platform::aperture_condition(node, guest.mmio_size), main_function(card));
@@ -85,13 +88,14 @@ std::vector<std::string> occupancy_notes(const Node& node, const Guests& guests)
 }
 
 // What keeps a group from a guest, apart from what holds for the whole machine.
-std::vector<Condition> group_obstacles(const Node& node, const pci::Functions& members) {
+std::vector<Condition> group_obstacles(const Node& node, const Relatives& relatives,
+                                       const pci::Functions& members) {
   std::vector<Condition> obstacles;
   for (const pci::Function* member : members) {
     if (!is_endpoint(*member) || &main_function(card_of(node, *member)) != member) {
       continue;
     }
-    for (Condition& condition : platform::guest_conditions(node, *member)) {
+    for (Condition& condition : platform::guest_conditions(node, relatives, *member)) {
       const bool is_plain =
           condition.state == Condition::State::met || condition.state == Condition::State::unknown ||
           (condition.kind == Condition::Kind::driver && condition.state == Condition::State::caution);
@@ -109,7 +113,8 @@ bool is_shown_in_groups(const Node& node, const pci::Function& function) {
          function.passed_through() || node.passthrough.reserves(function.address);
 }
 
-void put_group(Page& page, const Node& node, int number, const pci::Functions& members) {
+void put_group(Page& page, const Node& node, const Relatives& relatives, int number) {
+  const pci::Functions& members = relatives.groups.at(number);
   page.title(fmt::format("Group {}", number));
   std::vector<Row> rows;
   rows.reserve(members.size());
@@ -122,13 +127,13 @@ void put_group(Page& page, const Node& node, int number, const pci::Functions& m
                     is_free_vf ? Cell("free", Ink::green) : Cell(use.value_or(""))});
   }
   page.table(rows, 2);
-  for (const Condition& obstacle : group_obstacles(node, members)) {
+  for (const Condition& obstacle : group_obstacles(node, relatives, members)) {
     const Cell state = condition_cell(obstacle.state);
     page.paragraph(obstacle.observed + '.', {"  " + state.text, state.ink}, 11);
   }
 }
 
-void put_host_conditions(Page& page, const Node& node) {
+void put_host_conditions(Page& page, const Node& node, const Relatives& relatives) {
   const auto& functions = node.tree.functions;
   auto sample =
       std::ranges::find_if(functions, [](const auto& entry) { return entry.second.iommu_group.has_value(); });
@@ -140,7 +145,7 @@ void put_host_conditions(Page& page, const Node& node) {
     page.paragraph("The input shows no PCI device.");
     return;
   }
-  for (const Condition& condition : platform::guest_conditions(node, sample->second)) {
+  for (const Condition& condition : platform::guest_conditions(node, relatives, sample->second)) {
     if (condition.kind == Condition::Kind::iommu || condition.kind == Condition::Kind::interrupts) {
       put_condition(page, condition, 0);
     }
@@ -160,7 +165,7 @@ void put_guest_conditions(Page& page, const Node& node, const Guests& guests) {
   const auto notes = is_one_card ? occupancy_notes(node, guests) : guest_notes(node, guests);
   if (is_one_card) {
     const pci::Function& device = main_function(guests.list.front().cards.front());
-    const auto conditions = platform::guest_conditions(node, device);
+    const auto conditions = platform::guest_conditions(node, Relatives(node), device);
     constexpr std::array answers{"Yes.", "Yes, with care.", "It is not known.", "Not yet."};
     page.title(fmt::format("Can {} go to a guest? {}", node.label(device),
                            answers.at(static_cast<std::size_t>(platform::worst_of(conditions)))));
@@ -175,8 +180,8 @@ void put_guest_conditions(Page& page, const Node& node, const Guests& guests) {
   }
 }
 
-Json guest_conditions_json(const Node& node, const pci::Function& device) {
-  const auto conditions = platform::guest_conditions(node, device);
+Json guest_conditions_json(const Node& node, const Relatives& relatives, const pci::Function& device) {
+  const auto conditions = platform::guest_conditions(node, relatives, device);
   const auto use = taken_by(node, device);
   return {{"bdf", device.address},
           {"state", to_string(platform::worst_of(conditions))},
@@ -198,14 +203,15 @@ Json guest_conditions_json(const Node& node, const pci::Function& device) {
 std::string groups_text(const Node& node, Style style) {
   Page page(style);
   put_heading(page, node);
-  put_host_conditions(page, node);
-  const auto groups = iommu_groups(node);
+  const Relatives relatives(node);
+  put_host_conditions(page, node, relatives);
+  const auto& groups = relatives.groups;
   std::size_t hidden = 0;
   for (const auto& [number, members] : groups) {
     if (style.verbose || std::ranges::any_of(members, [&](const pci::Function* member) {
           return is_shown_in_groups(node, *member);
         })) {
-      put_group(page, node, number, members);
+      put_group(page, node, relatives, number);
     } else {
       ++hidden;
     }
@@ -226,11 +232,12 @@ std::string groups_text(const Node& node, Style style) {
 
 Json groups_json(const Node& node) {
   Json groups = Json::array();
-  for (const auto& [number, members] : iommu_groups(node)) {
+  const Relatives relatives(node);
+  for (const auto& [number, members] : relatives.groups) {
     Json endpoints = Json::array();
     for (const pci::Function* member : members) {
       if (is_endpoint(*member)) {
-        endpoints.push_back(guest_conditions_json(node, *member));
+        endpoints.push_back(guest_conditions_json(node, relatives, *member));
       }
     }
     groups.push_back(

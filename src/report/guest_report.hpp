@@ -2,6 +2,7 @@
 
 #include "base/json.hpp"
 #include "handout/guests.hpp"
+#include "model/guests.hpp"
 #include "report/text/terminal.hpp"
 
 // Whether devices can go to guests, as `handout` and `topo --groups` show it.
@@ -11,7 +12,7 @@ namespace gpuvet {
 std::vector<std::string> guest_notes(const Node& node, const Guests& guests);
 // For one card, every condition. Then the notes.
 void put_guest_conditions(Page& page, const Node& node, const Guests& guests);
-Json guest_conditions_json(const Node& node, const pci::Function& device);
+Json guest_conditions_json(const Node& node, const Relatives& relatives, const pci::Function& device);
 
 // The groups that have a GPU, a NIC, a drive, a VF or a guest's device, or all if the style is verbose.
 std::string groups_text(const Node& node, Style style);

@@ -187,12 +187,14 @@ Result<Snippet> own_snippet(const Node& node, const Handout& handout, std::strin
   return all;
 }
 
-Json guest_json(const Node& node, const Guest& guest, const std::vector<std::string>& consumers) {
-  Json json{
-      {"devices", list_of(guest.functions(),
-                          [&](const pci::Function* device) { return guest_conditions_json(node, *device); })},
-      {"mmio_size", guest.mmio_size},
-      {"snippets", Json::object()}};
+Json guest_json(const Node& node, const Relatives& relatives, const Guest& guest,
+                const std::vector<std::string>& consumers) {
+  Json json{{"devices", list_of(guest.functions(),
+                                [&](const pci::Function* device) {
+                                  return guest_conditions_json(node, relatives, *device);
+                                })},
+            {"mmio_size", guest.mmio_size},
+            {"snippets", Json::object()}};
   for (const GuestConsumer& hypervisor : k_guest_consumers) {
     if (std::ranges::count(consumers, hypervisor.name) != 0) {
       const auto snippet = hypervisor.write(node, guest);
@@ -271,10 +273,11 @@ std::string handout_json(const Node& node, const Handout& handout,
   }
   document["guests"] = Json::array();
   if (handout.guests) {
+    const Relatives relatives(node);
     document["guest_mmio_size"] = std::ranges::max(list_of(handout.guests->list, &Guest::mmio_size));
     for (const Guest& guest :
          std::ranges::any_of(consumers, is_hypervisor) ? handout.guests->list : std::vector<Guest>{}) {
-      document["guests"].push_back(guest_json(node, guest, consumers));
+      document["guests"].push_back(guest_json(node, relatives, guest, consumers));
     }
   }
   for (const auto& consumer : consumers) {

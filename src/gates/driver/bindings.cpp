@@ -1,4 +1,5 @@
 #include "gates/driver/rules.hpp"
+#include "model/messages/message.hpp"
 
 #include <algorithm>
 
@@ -198,6 +199,7 @@ void check_listing(const Facts& facts, Findings& findings) {
                      "A {} sees only the GPUs that it was given. Run gpuvet outside it to check them all.",
                      place)
                : advice,
+       .board_advice = std::string(unreached != 0 ? messages::k_board_advice : ""),
        .brief = "not offered by the driver",
        .follows = {"gpu-lost", "xid", "driver-error"}});
 }

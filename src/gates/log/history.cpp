@@ -124,12 +124,10 @@ void report_past_faults(const Facts& facts, bool before_rescan, Findings& findin
       fmt::format("Before {}, {} had {}{}.", before_rescan ? "a rescan of the bus" : "the last restart",
                   device_names(facts.node, devices, "a device"), join_some(named), period.str());
   finding.observed = count_of(total, "fault") + period.str();
-  finding.advice = fmt::format("Test the machine under load with `sudo gpuvet check --active`, since a "
-                               "restart clears such a fault but not "
-                               "its cause. If it comes back, {}.",
-                               has_gpus_on_board(facts.node)
-                                   ? "read the BMC's log and have the board examined"
-                                   : "check the card's cooling, power and riser, then have it examined");
+  const std::string test = "Test the machine under load with `sudo gpuvet check --active`, since a restart "
+                           "clears such a fault but not its cause. If it comes back, ";
+  finding.advice = test + "check the card's cooling, power and riser, then have it examined.";
+  finding.board_advice = test + "read the BMC's log and have the board examined.";
   findings.push_back(std::move(finding));
 }
 

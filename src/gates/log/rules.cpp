@@ -1,7 +1,5 @@
 #include "gates/log/rules.hpp"
 
-#include "gates/seating.hpp"
-
 #include <algorithm>
 
 namespace gpuvet::logs {
@@ -80,11 +78,6 @@ std::string device_names(const Node& node, const std::set<pci::Address>& devices
                                                                : node.short_name(address));
   }
   return names.empty() ? std::string(otherwise) : join_some(names);
-}
-
-bool has_gpus_on_board(const Node& node) {
-  return std::ranges::any_of(node.gpus(),
-                             [&](const pci::Function* gpu) { return is_on_baseboard(node, *gpu); });
 }
 
 void Tally::add(const LogEvent& event, std::size_t count) {

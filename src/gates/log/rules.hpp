@@ -35,8 +35,6 @@ private:
 const DeviceHints* hints_of(const Node& node, const pci::Address& device);
 // "gpu0 (0000:41:00.0)" for one and "gpu0, gpu1" for several, or `otherwise` for none.
 std::string device_names(const Node& node, const std::set<pci::Address>& devices, std::string_view otherwise);
-// Modules on a baseboard have no slot, riser or cable.
-bool has_gpus_on_board(const Node& node);
 
 // The lines of one fault. An error takes one line or several, and an excerpt may have any of them.
 struct Tally {

@@ -100,14 +100,17 @@ Finding xid_finding(const Node& node, Origin origin, const CodeGroup& group) {
       counts.back().shown->cause == LogEvent::Cause::needs_reboot) {
     code.action = std::max(code.action, logs::Action::reboot);
   }
-  finding.advice = logs::xid_advice(code, logs::has_gpus_on_board(node));
+  finding.advice = logs::xid_advice(code, false);
+  finding.board_advice = logs::xid_advice(code, true);
   if (origin == Origin::bus) {
     finding.follows = {"aer-errors"};
   } else if (origin == Origin::memory) {
     finding.follows = {"row-remap-failed", "sram-worn-out", "memory-unrepairable"};
   } else if (group.tallies.contains(bad_address)) {
     finding.follows = {"iommu-fault"};
-    finding.advice += " Xid 31 during P2P can be a bad peer mapping.";
+    for (std::string* advice : {&finding.advice, &finding.board_advice}) {
+      *advice += " Xid 31 during P2P can be a bad peer mapping.";
+    }
   }
   return finding;
 }
@@ -126,7 +129,8 @@ void report_unnamed_lost_gpu(const Node& node, Findings& findings) {
                       .expected = "the GPU answers",
                       .observed = "only this boot's kernel log shows it",
                       .evidence = {"log: " + events.front()->line},
-                      .advice = logs::xid_advice(logs::xid_code(off_the_bus), logs::has_gpus_on_board(node)),
+                      .advice = logs::xid_advice(logs::xid_code(off_the_bus), false),
+                      .board_advice = logs::xid_advice(logs::xid_code(off_the_bus), true),
                       .brief = "fell off the bus"});
 }
 

@@ -146,7 +146,7 @@ Finding message_finding(const Facts& facts, const Report& report) {
                   .expected = report.meaning.weight == Weight::note ? "nothing else, since it is harmless"
                                                                     : "no such message",
                   .advice = std::string(report.meaning.next),
-                  .cause = row.is_seating ? Finding::Cause::seating : Finding::Cause::none,
+                  .board_advice = std::string(report.meaning.next == row.next ? row.on_board : ""),
                   .brief = std::string(row.brief)};
   for (const auto* sightings : {&report.own, &report.consequences}) {
     const std::size_t limit = finding.evidence.size() + most_lines;

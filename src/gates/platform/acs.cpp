@@ -71,12 +71,13 @@ std::string detour_advice(const Facts& facts, const Redirected& redirected) {
 Finding redirect_finding(const Facts& facts, Effect effect, const Redirected& redirected) {
   const auto ports = count_of(redirected.ports.size(), "port");
   const auto pairs = join_some(redirected.pairs, 3);
-  Finding finding{
-      .id = "acs-redirect",
-      .severity = Severity::info,
-      .subjects = pci::addresses_of(redirected.ports),
-      .expected = "ReqRedir, CmpltRedir and EgressCtrl off on the route's ports",
-      .observed = fmt::format("on at {}, affecting {}", ports, count_of(redirected.pairs.size(), "pair"))};
+  Finding finding{.id = "acs-redirect",
+                  .severity = Severity::info,
+                  .subjects = pci::addresses_of(redirected.ports),
+                  .expected = "ReqRedir, CmpltRedir and EgressCtrl off on the route's ports",
+                  .observed =
+                      fmt::format("on at {}, affecting {}", ports, count_of(redirected.pairs.size(), "pair")),
+                  .brief = "ACS redirects peer traffic"};
   for (const Function* port : redirected.ports) {
     finding.evidence.push_back(fmt::format("{}: ACS control {}", port->address, port->acs->str()));
   }

@@ -149,28 +149,30 @@ std::set<pci::Address> unrecovered_gpus(const Node& node, const std::set<pci::Ad
   return gpus;
 }
 
-std::string bus_error_advice(const Node& node, bool is_fatal) {
+std::string bus_error_advice(bool is_fatal, std::string_view cure) {
   return fmt::format(
       "{}RxErr, BadTLP, BadDLLP and SDES mean poor signal or power: {}. ACSViol and CmpltAbrt point "
       "to ACS or the IOMMU instead.",
       is_fatal ? "Power the machine off and on, since a GPU does not survive the reset of its link. " : "",
-      logs::has_gpus_on_board(node)
-          ? "read the BMC's log, and have the board examined"
-          : "reseat the card, replace the riser or cable, check the supply, or lower the slot's speed");
+      cure);
 }
 
 Finding bus_error_finding(const Node& node, const std::set<pci::Address>& places, CountedBusErrors total,
                           std::uint64_t most_corrected) {
   const pci::ErrorCounts& counts = total.counts;
   const auto at = logs::device_names(node, places, "a device");
-  Finding finding{.id = "aer-errors",
-                  .subjects = {places.begin(), places.end()},
-                  .summary = fmt::format("Many corrected PCIe errors were recorded at {}.", at),
-                  .expected = "no errors since boot",
-                  .observed = fmt::format("up to {} corrected on one device", most_corrected),
-                  .evidence = std::move(total.evidence),
-                  .advice = bus_error_advice(node, counts.fatal != 0),
-                  .brief = "many corrected PCIe errors"};
+  Finding finding{
+      .id = "aer-errors",
+      .subjects = {places.begin(), places.end()},
+      .summary = fmt::format("Many corrected PCIe errors were recorded at {}.", at),
+      .expected = "no errors since boot",
+      .observed = fmt::format("up to {} corrected on one device", most_corrected),
+      .evidence = std::move(total.evidence),
+      .advice = bus_error_advice(
+          counts.fatal != 0,
+          "reseat the card, replace the riser or cable, check the supply, or lower the slot's speed"),
+      .board_advice = bus_error_advice(counts.fatal != 0, "read the BMC's log, and have the board examined"),
+      .brief = "many corrected PCIe errors"};
   if (counts.fatal != 0) {
     const auto gpus = unrecovered_gpus(node, places);
     std::ranges::set_difference(gpus, places, std::back_inserter(finding.subjects));
@@ -190,6 +192,7 @@ Finding bus_error_finding(const Node& node, const std::set<pci::Address>& places
     finding.summary = fmt::format("A few corrected PCIe errors were recorded at {}.", at);
     finding.advice =
         "Check again after a load. Only a count that grows is a fault, of the link's signal or of power.";
+    finding.board_advice.clear();
     finding.brief = "a few corrected PCIe errors";
   }
   finding.codes = {
@@ -202,7 +205,7 @@ Finding bus_error_finding(const Node& node, const std::set<pci::Address>& places
 
 BusErrors bus_errors_of(const Node& node, const pci::Function& function) {
   auto [counts, evidence] = errors_at(node, function.address, logged_bus_errors(node));
-  return {counts.nonfatal + counts.fatal != 0, counts.correctable, std::move(evidence)};
+  return {counts.nonfatal + counts.fatal != 0, std::move(evidence)};
 }
 
 void check_bus_errors(const Facts& facts, Findings& findings) {

@@ -38,11 +38,11 @@ std::string guest_summary(const std::string& names, const Condition& condition) 
   }
 }
 
-std::vector<std::string> condition_evidence(const Node& node, const pci::Function& device,
-                                            const Condition& condition) {
+std::vector<std::string> condition_evidence(const Node& node, const Relatives& relatives,
+                                            const pci::Function& device, const Condition& condition) {
   std::vector<std::string> evidence;
   if (condition.kind == Condition::Kind::group) {
-    evidence = list_of(group_blockers(node, device), [](const pci::Function* member) {
+    evidence = list_of(group_blockers(node, relatives, device), [](const pci::Function* member) {
       return fmt::format("{}: in group {}, bound to {}", member->address, *member->iommu_group,
                          *member->driver);
     });
@@ -86,7 +86,7 @@ Finding stale_guest_file(const Node& node, const pci::Address& device, std::stri
 
 } // namespace
 
-void check_guest_devices(const Facts& facts, Findings& findings) {
+void check_guest_devices(const Facts& facts, const Relatives& relatives, Findings& findings) {
   const Node& node = facts.node;
   struct Shared {
     Condition condition;
@@ -101,13 +101,13 @@ void check_guest_devices(const Facts& facts, Findings& findings) {
         !is_endpoint(device)) {
       continue;
     }
-    const auto conditions = guest_conditions(node, device);
+    const auto conditions = guest_conditions(node, relatives, device);
     const bool is_blocked = worst_of(conditions) == Condition::State::blocked;
     if (is_asked && worst_of(conditions) == Condition::State::met) {
       findings.push_back(ready_for_guest(node, device, conditions));
     }
     // A physical function on vfio may serve its VFs, as under DPDK.
-    const bool serves_vfs = !node.passthrough.reserves(address) && !vfs_of(node, device).empty();
+    const bool serves_vfs = !node.passthrough.reserves(address) && relatives.vfs.contains(address);
     for (const Condition& condition : conditions) {
       const auto severity = severity_for(node, condition, is_asked);
       if (!severity || is_reported_already(device, condition) ||
@@ -129,7 +129,7 @@ void check_guest_devices(const Facts& facts, Findings& findings) {
                         .summary = guest_summary(facts.names(devices), condition),
                         .expected = "a device that a guest can use",
                         .observed = condition.observed,
-                        .evidence = condition_evidence(node, *devices.front(), condition),
+                        .evidence = condition_evidence(node, relatives, *devices.front(), condition),
                         .advice = condition.advice,
                         .brief = "cannot go to a guest"});
     // With that cause, a fix would bind this group even when only another device is asked about.

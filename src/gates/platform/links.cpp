@@ -1,5 +1,6 @@
 #include "gates/driver/rules.hpp"
 #include "gates/platform/rules.hpp"
+#include "model/messages/message.hpp"
 
 #include <algorithm>
 
@@ -116,7 +117,7 @@ void check_link_widths(const Facts& facts, Findings& findings) {
                     facts.names(entry.second.devices), entry.first.first, entry.first.second),
         "Check again under load, since some GPUs narrow their link when idle. If it stays, reseat the card "
         "and its riser, and check the slot's bifurcation in the firmware.");
-    findings.back().cause = Finding::Cause::seating;
+    findings.back().board_advice = messages::k_board_advice;
   }
   for (const auto& entry : wired) {
     add(entry, entry.first.first < k_narrowest_ordinary_slot ? Severity::warn : Severity::info,
@@ -175,7 +176,7 @@ void check_link_speeds(const Facts& facts, Findings& findings) {
              .expected = "the speed that both ends can do",
              .observed = "a lower speed, on a link that does not slow down when idle",
              .advice = "Reseat the card, riser or cable, and power the machine off and on.",
-             .cause = Finding::Cause::seating});
+             .board_advice = std::string(messages::k_board_advice)});
   add(capped,
       {.severity = Severity::info,
        .summary = fmt::format("The port above {} is set below its top speed.", facts.names(capped.devices)),

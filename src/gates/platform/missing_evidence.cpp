@@ -16,6 +16,10 @@ struct Unseen {
   pci::Functions subjects;
 };
 
+std::string why_unseen(const std::string& thing, const Error& error) {
+  return error.message.starts_with(thing) ? error.message : fmt::format("{}: {}", thing, error.message);
+}
+
 class GapReport {
 public:
   explicit GapReport(const Facts& facts) : m_facts(facts), m_node(facts.node) {}
@@ -80,8 +84,7 @@ private:
             const std::string& advice = {}) {
     Unseen& unseen = m_by_advice[advice.empty() ? advice_for(error) : advice];
     unseen.things.push_back(thing);
-    unseen.evidence.push_back(error.message.starts_with(thing) ? error.message
-                                                               : fmt::format("{}: {}", thing, error.message));
+    unseen.evidence.push_back(why_unseen(thing, error));
     for (const Function* subject : subjects) {
       add_once(unseen.subjects, subject);
     }
@@ -160,17 +163,31 @@ Finding unseen_checks_finding(const Facts& facts, const std::vector<CheckResult>
   for (const CheckResult& check : checks) {
     ids.push_back(check.id);
   }
-  return {.id = "evidence-missing",
-          .severity = Severity::unknown,
-          .summary = fmt::format("Could not see what {} need{}.", count_of(ids.size(), "check"),
-                                 ids.size() == 1 ? "s" : ""),
-          .expected = "all of it in the input",
-          .observed = "not seen",
-          .evidence = {"not seen: " + join_some(ids, 6)},
-          .advice = facts.node.source == Source::live
-                        ? "A reading failed or was hidden. `sudo gpuvet collect`, run outside any container "
-                          "or job, saves each reason under `unreadable` in its manifest.json."
-                        : k_collect_the_rest};
+  Finding finding{
+      .id = "evidence-missing",
+      .severity = Severity::unknown,
+      .summary = fmt::format("Could not see what {} need{}.", count_of(ids.size(), "check"),
+                             ids.size() == 1 ? "s" : ""),
+      .expected = "all of it in the input",
+      .observed = "not seen",
+      .evidence = {"not seen: " + join_some(ids, 6)},
+      .advice = facts.node.source == Source::live
+                    ? "A reading failed or was hidden. `sudo gpuvet collect`, run outside any container "
+                      "or job, saves each reason under `unreadable` in its manifest.json."
+                    : k_collect_the_rest};
+  constexpr std::size_t most_readings = 8;
+  const auto& failed = facts.node.failed_readings;
+  for (const Gap& reading : std::span(failed).first(std::min(failed.size(), most_readings))) {
+    finding.evidence.push_back(why_unseen(reading.subject, reading.error));
+  }
+  if (!failed.empty()) {
+    finding.summary += fmt::format(" Reading {} failed.", join_some(list_of(failed, &Gap::subject), 2));
+    finding.observed = count_of(failed.size(), "failed reading");
+    finding.advice =
+        "Run `sudo gpuvet check` again, outside any container or job. If the reading still fails, "
+        "`sudo dmesg` may show why.";
+  }
+  return finding;
 }
 
 } // namespace gpuvet::platform

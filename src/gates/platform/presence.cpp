@@ -1,5 +1,6 @@
 #include "gates/platform/readiness.hpp"
 #include "gates/platform/rules.hpp"
+#include "model/messages/message.hpp"
 #include "pci/roles.hpp"
 
 #include <algorithm>
@@ -20,7 +21,7 @@ Finding lost_gpu(const Node& node, const Function& gpu) {
       .advice =
           "Power the machine off and on: a warm reboot often does not bring a GPU back. If it "
           "happens again, check the card's cooling, its power cables and supply, then its riser and slot.",
-      .cause = Finding::Cause::seating,
+      .board_advice = std::string(messages::k_board_advice),
       .brief = "fell off the bus"};
   if (gpu.reads_all_ones) {
     finding.observed = "its config space reads all ones";
@@ -86,6 +87,7 @@ void find_lost_devices(const Node& node, Findings& findings) {
                         .observed = "its config space reads all ones",
                         .evidence = {fmt::format("{}: every config register reads ffffffff", address)},
                         .advice = "Power the machine off and on. If it happens again, reseat the device.",
+                        .board_advice = std::string(messages::k_board_advice),
                         .brief = "fell off the bus"});
   }
 }
@@ -126,6 +128,9 @@ void find_removed_gpus(const Node& node, Findings& findings) {
          .evidence = evidence,
          .advice = "Unless somebody removed it on purpose, its link went down: check its cooling, power and "
                    "cable, and power the machine off and on.",
+         .board_advice =
+             "Unless somebody removed it on purpose, its link went down. Power the machine off and on. If "
+             "it recurs, read the BMC's log and have the board examined.",
          .brief = "gone from the bus"});
   }
 }

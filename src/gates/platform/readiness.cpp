@@ -72,12 +72,12 @@ Condition of_interrupts(const Node& node) {
           "Turn on interrupt remapping and x2APIC in the firmware, and boot without intremap=off."};
 }
 
-Condition of_group(const Node& node, const Function& device) {
+Condition of_group(const Node& node, const Relatives& relatives, const Function& device) {
   if (!device.iommu_group) {
     return unseen(group, "its IOMMU group");
   }
   const int number = *device.iommu_group;
-  if (const auto blockers = group_blockers(node, device); !blockers.empty()) {
+  if (const auto blockers = group_blockers(node, relatives, device); !blockers.empty()) {
     const auto held = fmt::format("IOMMU group {} also holds {}", number,
                                   join_some(pci::to_strings(pci::addresses_of(blockers))));
     const auto needed = std::ranges::find_if(blockers, [&](const Function* member) {
@@ -100,11 +100,12 @@ Condition of_group(const Node& node, const Function& device) {
   }
   std::vector<std::string> others;
   const auto guests = node.passthrough.guests_of(device.address);
-  for (const auto& [address, member] : node.tree.functions) {
-    if (&member == &device || member.iommu_group != number || !is_endpoint(member)) {
+  for (const Function* member : relatives.group_of(device)) {
+    const pci::Address& address = member->address;
+    if (member == &device || !is_endpoint(*member)) {
       continue;
     }
-    if (!member.driver) {
+    if (!member->driver) {
       return unseen(group, fmt::format("the driver of {}, in the same IOMMU group", address));
     }
     if (const auto theirs = node.passthrough.guests_of(address);
@@ -153,10 +154,12 @@ Condition of_reset(const Node& node, const Function& device, const pci::Function
             *methods == "unnamed" ? std::string("it can be reset")
                                   : "it can be reset by " + replace_all(*methods, " ", " or ")};
   }
+  const auto& all = node.tree.functions;
   const bool has_own_bus =
-      device.parent && std::ranges::all_of(node.tree.functions, [&](const auto& entry) {
-        return entry.first.bus != device.address.bus || std::ranges::count(card, &entry.second) != 0;
-      });
+      device.parent && std::all_of(all.lower_bound({device.address.bus, 0, 0}),
+                                   all.upper_bound({device.address.bus, 0xff, 0xff}), [&](const auto& entry) {
+                                     return std::ranges::count(card, &entry.second) != 0;
+                                   });
   return has_own_bus && card.size() > 1
              ? Condition{reset, met, "it is reset with its bus, if the guest has the whole card"}
              : Condition{reset, caution,
@@ -190,10 +193,10 @@ Condition of_aperture(const Node& node, const pci::Functions& card) {
               : Condition{aperture, unknown, "its BAR sizes are not known", "See `gpuvet bars`."};
 }
 
-Condition of_driver(const Node& node, const Function& device) {
-  if (const auto vfs = vfs_of(node, device); !vfs.empty()) {
+Condition of_driver(const Node& node, const Relatives& relatives, const Function& device) {
+  if (const auto vfs = relatives.vfs.find(device.address); vfs != relatives.vfs.end()) {
     return {driver, blocked,
-            fmt::format("it is the physical function of {}", count_of(vfs.size(), "live VF")),
+            fmt::format("it is the physical function of {}", count_of(vfs->second.size(), "live VF")),
             fmt::format("Give the guest a VF, as `gpuvet handout {} --vfs 1` shows, or remove the VFs.",
                         device.address)};
   }
@@ -234,15 +237,21 @@ std::string_view to_string(Condition::State state) {
   return k_condition_states.at(static_cast<std::size_t>(state));
 }
 
-std::vector<Condition> guest_conditions(const Node& node, const pci::Function& device) {
+std::vector<Condition> guest_conditions(const Node& node, const Relatives& relatives,
+                                        const pci::Function& device) {
   using namespace readiness;
   const auto card = card_of(node, device);
   if (device.iommu == pci::IommuMode::off) {
     return {of_iommu(node, device), of_console(node, device), of_aperture(node, card)};
   }
-  return {of_iommu(node, device),   of_interrupts(node),          of_group(node, device),
-          of_regions(node, device), of_reset(node, device, card), of_console(node, device),
-          of_aperture(node, card),  of_driver(node, device)};
+  return {of_iommu(node, device),
+          of_interrupts(node),
+          of_group(node, relatives, device),
+          of_regions(node, device),
+          of_reset(node, device, card),
+          of_console(node, device),
+          of_aperture(node, card),
+          of_driver(node, relatives, device)};
 }
 
 Condition::State worst_of(const std::vector<Condition>& conditions) {
@@ -262,21 +271,20 @@ Condition aperture_condition(const Node& node, std::uint64_t aperture) {
           fmt::format("the guest needs a 64-bit aperture of {}", format_size(aperture))};
 }
 
-pci::Functions group_blockers(const Node& node, const pci::Function& device) {
+pci::Functions group_blockers(const Node& node, const Relatives& relatives, const pci::Function& device) {
   // Proxmox binds the rest of the card by itself, and so does the plan for a card that the host still has.
   const bool card_follows =
       readiness::is_managed(node, device, Hypervisor::proxmox) ||
       (!device.passed_through() && node.passthrough.assignments_of(device.address).empty());
   pci::Functions blockers;
-  for (const auto& [address, member] : node.tree.functions) {
-    if (&member == &device || !device.iommu_group || member.iommu_group != device.iommu_group ||
-        !blocks_its_group(member)) {
+  for (const pci::Function* member : relatives.group_of(device)) {
+    if (member == &device || !blocks_its_group(*member)) {
       continue;
     }
-    const bool is_of_card = address.same_device(device.address) && !device.physical_function &&
-                            !member.physical_function && !node.users.system_uses.contains(address);
-    if (!(card_follows && is_of_card) && !readiness::is_managed(node, member)) {
-      blockers.push_back(&member);
+    const bool is_of_card = member->address.same_device(device.address) && !device.physical_function &&
+                            !member->physical_function && !node.users.system_uses.contains(member->address);
+    if (!(card_follows && is_of_card) && !readiness::is_managed(node, *member)) {
+      blockers.push_back(member);
     }
   }
   return blockers;

@@ -25,12 +25,13 @@ std::string_view to_string(Condition::Kind kind);
 std::string_view to_string(Condition::State state);
 
 // In the order of `Kind`. Without an IOMMU, those that depend on it are left out.
-std::vector<Condition> guest_conditions(const Node& node, const pci::Function& device);
+std::vector<Condition> guest_conditions(const Node& node, const Relatives& relatives,
+                                        const pci::Function& device);
 Condition::State worst_of(const std::vector<Condition>& conditions);
 Condition aperture_condition(const Node& node, std::uint64_t aperture);
 
 // The members of its group whose host drivers nobody is going to unbind.
-pci::Functions group_blockers(const Node& node, const pci::Function& device);
+pci::Functions group_blockers(const Node& node, const Relatives& relatives, const pci::Function& device);
 // Its guests, if any has a vGPU of it; otherwise empty.
 std::string vgpu_guests(const Node& node, const pci::Function& device);
 // Whether it has a driver, or none, with which its guest cannot start.

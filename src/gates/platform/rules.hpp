@@ -28,7 +28,6 @@ std::uint64_t vf_bar_demand(const Node& node, const pci::Function& physical);
 // What one function's error registers, counters and log lines show.
 struct BusErrors {
   bool uncorrectable = false;
-  std::uint64_t corrected = 0;
   std::vector<std::string> evidence;
 };
 

@@ -119,8 +119,9 @@ void check_device(const Node& node, const Function& device, Findings& findings) 
 
 void check_vfio(const Facts& facts, Findings& findings) {
   const Node& node = facts.node;
+  const Relatives relatives(node);
   Findings own;
-  for (const auto& [number, members] : iommu_groups(node)) {
+  for (const auto& [number, members] : relatives.groups) {
     if (std::ranges::none_of(members, &Function::passed_through) ||
         std::ranges::none_of(members, [](const Function* member) { return blocks_its_group(*member); })) {
       note_group_company(node, number, members, own);
@@ -135,7 +136,7 @@ void check_vfio(const Facts& facts, Findings& findings) {
       check_card_functions(node, function, own);
     }
   }
-  check_guest_devices(facts, findings);
+  check_guest_devices(facts, relatives, findings);
   check_guest_files(facts, findings);
   for (Finding& finding : own) {
     // An obstacle is a failure for a device that was asked about.

@@ -1,6 +1,7 @@
 // Did the right bytes arrive?
 
 #include "gates/runtime/rules.hpp"
+#include "model/messages/message.hpp"
 
 #include <algorithm>
 
@@ -144,7 +145,7 @@ void check_host_data(const Results& results, Findings& findings) {
     finding.advice =
         "Turning P2P off will not help. Reseat the card, replace its riser, or lower the slot's speed. "
         "If every GPU is affected, test the host's memory.";
-    finding.cause = Finding::Cause::seating;
+    finding.board_advice = messages::k_board_advice;
     findings.push_back(std::move(finding));
   }
 }

@@ -1,6 +1,7 @@
 // Does one GPU exchange data more slowly than its peers do over the same kind of route?
 
 #include "gates/runtime/rules.hpp"
+#include "model/messages/message.hpp"
 
 #include <algorithm>
 
@@ -92,6 +93,9 @@ void check_slow_gpus(const Results& results, Findings& findings) {
                        ? "Look at `nvidia-smi nvlink -s` and `nvidia-smi nvlink -e`. Power the machine "
                          "off and on, and if the GPU stays slow, have it or its bridge replaced."
                        : fmt::format("Reseat {} and its riser, and run `gpuvet p2p` again.", name),
+         .board_advice = fmt::format(
+             "{}{}", over_nvlink ? "Look at `nvidia-smi nvlink -s` and `nvidia-smi nvlink -e`. " : "",
+             messages::k_board_advice),
          .brief = "slower than its peers",
          .follows = {"nvlink-down", "nvlink-errors", "gpu-throttled"}});
   }

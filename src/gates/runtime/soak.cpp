@@ -2,6 +2,7 @@
 
 #include "gates/health/rules.hpp"
 #include "gates/runtime/rules.hpp"
+#include "model/messages/message.hpp"
 
 #include <algorithm>
 
@@ -116,7 +117,7 @@ void check_soaked_links(const Results& results, const SoakedDevice& device, Find
                     "the same transfer was right before the soak, so the link is marginal"},
        .advice =
            "Reseat the card, its riser and any NVLink bridge, or lower the slot's speed, and soak it again.",
-       .cause = Finding::Cause::seating,
+       .board_advice = std::string(messages::k_board_advice),
        .brief = "link damages data in a soak",
        .follows = {"soak-memory", "soak-errors", "soak-heat"}});
 }

@@ -1,6 +1,7 @@
 // What only load shows of a single GPU: its links, its clocks and its errors.
 
 #include "gates/runtime/rules.hpp"
+#include "model/messages/message.hpp"
 
 #include <algorithm>
 
@@ -38,7 +39,7 @@ void check_loaded_links(const Results& results, Findings& findings) {
   Finding finding{
       .id = "link-slow-under-load",
       .advice = "Reseat the card and its riser, and check the slot's speed and bifurcation in the firmware.",
-      .cause = Finding::Cause::seating,
+      .board_advice = std::string(messages::k_board_advice),
       .brief = "slow link under load"};
   for (const GpuResult& gpu : results.gpus) {
     const auto held = held_down_links(results, gpu);
@@ -53,6 +54,7 @@ void check_loaded_links(const Results& results, Findings& findings) {
                       link.device, finding.observed, finding.expected, format_rate(*best_host_rate(gpu)),
                       link.speed_change_disabled ? ", and autonomous speed change is disabled on it" : ""));
       if (link.speed_change_disabled) {
+        finding.board_advice.clear();
         finding.advice = "Find the rule or script that sets bit 5 of Link Control 2, and let it run only "
                          "once the link is at full speed.";
       }
@@ -69,6 +71,7 @@ void check_throttling(const Results& results, Findings& findings) {
   Finding finding{.id = "gpu-throttled",
                   .expected = "full clocks",
                   .advice = "Check the GPU's cooling, power cables and supply.",
+                  .board_advice = "Check the cooling and the power supplies, and read the BMC's log.",
                   .brief = "throttled under load"};
   for (const GpuResult& gpu : results.gpus) {
     if (!gpu.throttling.empty()) {
@@ -116,7 +119,7 @@ void check_load_errors(const Results& results, Findings& findings) {
                   .advice = "Replays and AER errors mean a marginal link: reseat the card and its riser, or "
                             "lower the slot's speed, in the firmware or with a `links` section for `gpuvet "
                             "plan -f`. For a line of the kernel's log, run `gpuvet check` again.",
-                  .cause = Finding::Cause::seating};
+                  .board_advice = std::string(messages::k_board_advice)};
   const double minutes = std::max(results.soak ? results.soak->seconds() / 60 : 0, 1.0);
   for (const active::LoadError& error : results.errors) {
     const bool is_many = static_cast<double>(error.count) > k_harmless_errors * minutes;

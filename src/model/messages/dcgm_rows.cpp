@@ -135,9 +135,9 @@ constexpr Message k_dcgm_rows[] = {
      .brief = "DCGM found a poor link",
      .cause = "A GPU's PCIe link is slower or noisier than DCGM accepts.",
      .next = "Run `sudo gpuvet check` on the idle node to find the link. Reseat the card and its riser.",
+     .on_board = k_board_advice,
      .source = "DCGM dcgmlib/dcgm_errors.h",
-     .same_as = "dcgm-pcie tool-failed",
-     .is_seating = true},
+     .same_as = "dcgm-pcie tool-failed"},
     {.id = "dcgm-bad-nvlink",
      .pattern = "NvLink link*is currently down|NvLink port*is currently down|NvLinks are up out of the "
                 "expected|NvLink errors on GPU|NvLink errors found|BER*exceeds minimum threshold on "

@@ -147,6 +147,7 @@ constexpr Message k_kernel_amd[] = {
      .brief = "GPU fell off the bus",
      .cause = "The GPU has stopped answering on the bus.",
      .next = "Check its power cables, riser and cooling, then power the machine off and on.",
+     .on_board = k_board_advice,
      .source = "linux amdgpu_device.c",
      .follows = "gpu-lost"},
     {.id = "amdgpu-page-fault",
@@ -204,6 +205,8 @@ constexpr Message k_kernel_amd[] = {
      .cause = "The GPU did not join the XGMI links to its peers.",
      .next = "Power the machine off and on, and read `amd-smi xgmi`. Reseat a bridge if it has one; a guest "
              "needs all GPUs of the hive. Otherwise have the board examined.",
+     .on_board = "Power the machine off and on, and read `amd-smi xgmi`. A guest needs all GPUs of the hive. "
+                 "Otherwise have the board examined.",
      .source = "linux amdgpu_xgmi.c",
      .follows = "gpu-lost amdgpu-psp"},
     {.id = "amdgpu-overheated",

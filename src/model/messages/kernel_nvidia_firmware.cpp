@@ -12,6 +12,7 @@ constexpr Message k_kernel_nvidia_firmware[] = {
      .cause = "The GPU reports that a power cable is missing.",
      .next = "Power off, and seat every power cable at both ends. Data-centre cards take an EPS 8-pin or a "
              "16-pin cable whose sense pins allow their full power, not a PCIe 8-pin.",
+     .on_board = k_board_advice,
      .source = "open-gpu-kernel-modules osinit.c",
      .explains = "gpu-unlisted"},
     {.id = "nvrm-firmware-missing",
@@ -68,6 +69,8 @@ constexpr Message k_kernel_nvidia_firmware[] = {
          "A GPU's own firmware never finished its power-on sequence, which includes training its memory.",
      .next = "Remove the machine's power for a minute, and check the card's cables. In a guest, restart the "
              "host. If the card fails in another machine too, have it replaced.",
+     .on_board = "Remove the machine's power for a minute. In a guest, restart the host. If it recurs, read "
+                 "the BMC's log and have the board examined.",
      .source = "open-gpu-kernel-modules kernel_gsp_tu102.c",
      .follows = "gpu-lost bar-unassigned",
      .if_working = Weight::note,

@@ -28,6 +28,7 @@ constexpr Message k_kernel_nvidia_host[] = {
      .brief = "GPU cut off after a bus error",
      .cause = "The platform cut a GPU off after a fatal error on its link.",
      .next = "Reboot. If it recurs, reseat the card and read the event log of the BMC.",
+     .on_board = k_board_advice,
      .source = "open-gpu-kernel-modules kernel-open/nvidia/nv.c",
      .follows = "gpu-lost aer-errors"},
     {.id = "nvrm-unbind-locked",

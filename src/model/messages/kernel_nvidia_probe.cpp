@@ -87,6 +87,9 @@ constexpr Message k_kernel_nvidia_probe[] = {
      .cause = "NVIDIA's module found no GPU that it supports.",
      .next = "Run `lspci -nn -d 10de:`. If it lists nothing, check the card's power and seating, or the "
              "guest's definition. If it lists the GPU, install a driver branch that supports it.",
+     .on_board =
+         "Run `lspci -nn -d 10de:`. If it lists the GPUs, install a driver branch that supports them. "
+         "If not, check the guest's definition, or read the BMC's log and have the board examined.",
      .source = "open-gpu-kernel-modules nv.c",
      .follows = "no-gpu gpu-lost nvrm-legacy nvrm-unsupported nvrm-open-no-gsp",
      .if_working = Weight::silent,
@@ -159,6 +162,8 @@ constexpr Message k_kernel_nvidia_probe[] = {
      .cause = "A GPU has fallen off the bus: it did not answer when NVIDIA's module probed it.",
      .next = "Check its power cables, riser and cooling, then power the machine off and on. If it was asleep "
              "in D3cold, boot with pcie_port_pm=off.",
+     .on_board = "Power the machine off and on. If the GPU was asleep in D3cold, boot with pcie_port_pm=off. "
+                 "If it recurs, read the BMC's log and have the board examined.",
      .source = "open-gpu-kernel-modules osapi.c",
      .follows = "gpu-lost bar-unassigned"},
     {.id = "nvrm-bar-invalid",

@@ -23,6 +23,7 @@ constexpr Message k_kernel_nvidia_running[] = {
      .cause = "NVIDIA's driver has lost a GPU from the bus.",
      .next = "Check the power, cable and cooling of the GPU that stopped answering, then power the machine "
              "off and on.",
+     .on_board = k_board_advice,
      .source = "open-gpu-kernel-modules nvstatuscodes.h",
      .follows = "gpu-lost bar-unassigned rminit-gpu-lost"},
     {.id = "nvrm-gsp-hung",
@@ -142,6 +143,8 @@ constexpr Message k_kernel_nvidia_running[] = {
      .cause = "An NVLink failed to train or to recover, and its GPU goes on without it.",
      .next = "Run `nvidia-smi nvlink -s`, then reset all GPUs or reboot. If the same link fails again, "
              "reseat the bridge or have the board examined.",
+     .on_board = "Run `nvidia-smi nvlink -s`, then reset all GPUs or reboot. If the same link fails again, "
+                 "have the board examined.",
      .source = "open-gpu-kernel-modules kernel_nvlinkstate.c",
      .follows = "xid gpu-lost nvlink-down"},
     {.id = "nvrm-no-fabric",

@@ -21,6 +21,9 @@ constexpr Message k_kernel_nvidia_start[] = {
      .next =
          "Read the first NVRM lines of `dmesg`, which give the reason. Check the card's power, then power "
          "the machine off and on. If the fault moves with the card to another slot, have the card replaced.",
+     .on_board =
+         "Read the first NVRM lines of `dmesg`, which give the reason, then power the machine off and "
+         "on. If it recurs, read the BMC's log and have the board examined.",
      .source = "open-gpu-kernel-modules osinit.c",
      .follows = k_start_causes,
      .explains = "gpu-unlisted"},
@@ -77,6 +80,9 @@ constexpr Message k_kernel_nvidia_start[] = {
      .next = "Power the machine off and on, since a warm reboot may not reset the card. In a guest, use UEFI "
              "with a 64-bit MMIO window larger than all BARs. Then check the power cables, and try the card "
              "in another slot.",
+     .on_board =
+         "Power the machine off and on. In a guest, use UEFI with a 64-bit MMIO window larger than all "
+         "BARs. If it recurs, read the BMC's log and have the board examined.",
      .source = "open-gpu-kernel-modules osinit.c",
      .follows = k_start_causes,
      .explains = "gpu-unlisted"},
@@ -88,6 +94,8 @@ constexpr Message k_kernel_nvidia_start[] = {
      .next = "Power the machine off and on. If `dmesg | grep -E 'DMAR|AMD-Vi'` shows faults, boot with "
              "iommu=pt. Then check the power cables and the riser. If the fault moves with the card to "
              "another slot, have the card replaced.",
+     .on_board = "Power the machine off and on. If `dmesg | grep -E 'DMAR|AMD-Vi'` shows faults, boot with "
+                 "iommu=pt. If it recurs, read the BMC's log and have the board examined.",
      .source = "open-gpu-kernel-modules osinit.c",
      .follows = k_start_causes,
      .explains = "gpu-unlisted"},
@@ -100,6 +108,9 @@ constexpr Message k_kernel_nvidia_start[] = {
      .next = "Power the machine off and on, and check the power cables and the riser. In a guest, use UEFI "
              "with a large 64-bit MMIO window. If the fault moves with the card to another machine, have the "
              "card replaced.",
+     .on_board =
+         "Power the machine off and on. In a guest, use UEFI with a 64-bit MMIO window larger than all "
+         "BARs. If it recurs, read the BMC's log and have the board examined.",
      .source = "open-gpu-kernel-modules osinit.c",
      .follows = k_start_causes,
      .explains = "gpu-unlisted"},
@@ -156,6 +167,10 @@ constexpr Message k_kernel_nvidia_start[] = {
      .next = "Power the machine off and on, and read the first NVRM lines of the new `dmesg`. If it began "
              "with a driver update, go back a release. If one card of several fails, check its power and its "
              "slot, then have it replaced.",
+     .on_board =
+         "Power the machine off and on, and read the first NVRM lines of the new `dmesg`. If it began "
+         "with a driver update, go back a release. If one GPU of several fails, read the BMC's log and "
+         "have the board examined.",
      .source = "open-gpu-kernel-modules osinit.c",
      .follows = k_start_causes,
      .explains = "gpu-unlisted"},

@@ -12,6 +12,7 @@ constexpr Message k_kernel_nvidia_status[] = {
      .cause = "The GPU stopped answering on the bus while the driver tried to start it.",
      .next = "Check the power cables, the riser and the cooling, then power the machine off and on. If it "
              "recurs, lower the slot's speed in the BIOS and boot with pcie_aspm=off.",
+     .on_board = k_board_advice,
      .source = "open-gpu-kernel-modules nvstatuscodes.h",
      .follows = "gpu-lost",
      .explains = "gpu-unlisted"},
@@ -22,6 +23,7 @@ constexpr Message k_kernel_nvidia_status[] = {
      .cause = "The driver failed to start the GPU because it has too little power.",
      .next = "Power off, and seat every power cable at both ends. Data-centre cards take an EPS 8-pin or a "
              "16-pin cable whose sense pins allow their full power, not a PCIe 8-pin.",
+     .on_board = k_board_advice,
      .source = "open-gpu-kernel-modules nvstatuscodes.h",
      .follows = "nvrm-power-cables",
      .explains = "gpu-unlisted"},
@@ -55,6 +57,9 @@ constexpr Message k_kernel_nvidia_status[] = {
      .next = "Power the machine off and on. If `dmesg | grep -E 'DMAR|AMD-Vi'` shows faults, boot with "
              "iommu=pt, and with mem_encrypt=off on AMD. Then check the power cables and the riser. If the "
              "fault moves with the card, have it replaced.",
+     .on_board = "Power the machine off and on. If `dmesg | grep -E 'DMAR|AMD-Vi'` shows faults, boot with "
+                 "iommu=pt, and with mem_encrypt=off on AMD. If it recurs, read the BMC's log and have the "
+                 "board examined.",
      .source = "open-gpu-kernel-modules nvstatuscodes.h",
      .follows = k_start_causes,
      .explains = "gpu-unlisted"},
@@ -109,6 +114,8 @@ constexpr Message k_kernel_nvidia_status[] = {
      .cause = "The driver failed to start the GPU because its NVLinks did not come up.",
      .next = "Power the machine off and on, and reseat any NVLink bridge. A guest with only some of a "
              "board's GPUs needs NVreg_NvLinkDisable=1. Otherwise have the board examined.",
+     .on_board = "Power the machine off and on. A guest with only some of a board's GPUs needs "
+                 "NVreg_NvLinkDisable=1. Otherwise have the board examined.",
      .source = "open-gpu-kernel-modules nvstatuscodes.h",
      .follows = "xid",
      .explains = "gpu-unlisted"},

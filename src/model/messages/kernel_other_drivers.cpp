@@ -65,6 +65,8 @@ constexpr Message k_kernel_other_drivers[] = {
      .cause = "The GPU's own firmware did not finish starting its memory.",
      .next =
          "Remove the machine's power for a minute, check the card's power cables, and update its firmware.",
+     .on_board = "Remove the machine's power for a minute, and update the GPU's firmware. If it recurs, read "
+                 "the BMC's log and have the board examined.",
      .source = "linux drivers/gpu/drm/xe/xe_pcode.c",
      .follows = "gpu-lost bar-unassigned"},
     {.id = "intel-loaded",
@@ -93,6 +95,7 @@ constexpr Message k_kernel_other_drivers[] = {
      .brief = "GPU does not answer",
      .cause = "The GPU's registers read as all ones, so it has no power or its BAR is out of reach.",
      .next = "Check its power cables and `lspci -vv -s ADDRESS`, then power the machine off and on.",
+     .on_board = k_board_advice,
      .source = "linux drivers/gpu/drm/nouveau/nvkm/engine/device/base.c",
      .follows = "gpu-lost bar-unassigned",
      .if_working = Weight::note},

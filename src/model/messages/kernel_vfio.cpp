@@ -108,6 +108,8 @@ constexpr Message k_kernel_vfio[] = {
      .cause = "The device did not wake from D3, or had already left the bus.",
      .next = "Power the machine off and on, and keep the device awake with vfio-pci.disable_idle_d3=1 or "
              "pcie_port_pm=off. If it failed under load, check its power cables, riser and cooling instead.",
+     .on_board = "Power the machine off and on, and keep the GPU awake with vfio-pci.disable_idle_d3=1 or "
+                 "pcie_port_pm=off. If it failed under load, read the BMC's log and have the board examined.",
      .source = "linux drivers/pci/pci.c",
      .follows = "pci-reset-timeout",
      .if_working = Weight::note,

@@ -56,6 +56,11 @@ struct Case {
   std::string_view next;
 };
 
+// The usual next step for a GPU on a baseboard.
+inline constexpr std::string_view k_board_advice =
+    "Power the machine off and on. This GPU sits on a baseboard, so if the fault comes back, "
+    "read the BMC's log for heat and power faults, and have the vendor examine the board.";
+
 // One message. Two examples:
 //
 //   {.id = "module-key-rejected",
@@ -103,6 +108,8 @@ struct Message { // NOLINT(clang-analyzer-optin.performance.Padding): each row r
   std::string_view cause;
   // The next step, with its command. Several causes go here, likeliest first, with what tells them apart.
   std::string_view next;
+  // What replaces `next` for a GPU on a baseboard, which has no slot, riser, bridge or power cable.
+  std::string_view on_board;
   // The project and the file that print it.
   std::string_view source;
   // Ids of findings and of other rows, divided by blanks. If one is present, this message folds under it.
@@ -119,8 +126,6 @@ struct Message { // NOLINT(clang-analyzer-optin.performance.Padding): each row r
   std::string_view explains;
   // The pattern only leads up to an error's number, and the line counts for the row "ID-NUMBER".
   bool is_numbered = false;
-  // The next step is about a slot or a riser, which a GPU on a baseboard has not.
-  bool is_seating = false;
 };
 
 using Messages = std::span<const Message>;

@@ -61,6 +61,7 @@ constexpr Message k_nvml_rows[] = {
      .cause = "A GPU's power cables are not all attached.",
      .next = "Power off, and seat every power connector of the card. A data-centre card needs the CPU-style "
              "8-pin cable or a 16-pin cable of the right rating.",
+     .on_board = k_board_advice,
      .source = "nvml.h",
      .explains = "gpu-unlisted driver-error"},
     {.id = "nvml-9",
@@ -130,6 +131,9 @@ constexpr Message k_nvml_rows[] = {
      .cause = "A GPU no longer answers on the bus.",
      .next = "`sudo gpuvet check` names it. Check its power, cooling and seating, then power the machine off "
              "and on.",
+     .on_board =
+         "`sudo gpuvet check` names it. Power the machine off and on. If it recurs, read the BMC's log "
+         "and have the board examined.",
      .source = "nvml.h",
      .same_as = "gpu-lost gpu-unlisted"},
     {.id = "nvml-16",

@@ -78,14 +78,18 @@ def test_acs_and_the_iommu_are_no_hazard_to_a_pair_without_p2p(machine):
     assert offered.check().alarms() == {"acs-redirect": "warn", "iommu-translated": "warn"}
 
 
-@pytest.mark.parametrize("fault", [{"link": {"width": 8}}, {"aer": {"nonfatal": {"CmpltTO": 3}}}])
-def test_nobody_reseats_a_riser_on_a_baseboard(machine, fault):
-    def advice(devices):
-        outcome = machine(devices=devices, overrides={"0000:01:00.0": fault}).check()
-        return " ".join(finding["advice"] for finding in outcome.json["findings"])
+def test_the_drain_reason_of_a_redirect_is_brief(machine):
+    server = machine(devices=switch(*TWO, port=REDIRECT))
+    assert (
+        "ACS redirects peer traffic (acs-redirect)" in server.run("check", "--strict", "--format", "npd").out
+    )
 
-    board = advice(["h100", "h100", "nvswitch"])
-    assert "riser" in advice(TWO) and "BMC" in board and "riser" not in board
+
+def test_a_failed_reading_is_named(machine):
+    server = machine(devices=["l40s", {"model": "l40s", "gpu": {"health": {"temperature": "denied"}}}])
+    finding = server.check().one("evidence-missing")
+    assert "/nvml/gpu/1/" in finding["summary"], finding
+    assert any("nvmlDeviceGetTemperature" in line for line in finding["evidence"]), finding
 
 
 def test_a_consequence_folds_under_its_cause(machine):

@@ -153,3 +153,23 @@ def test_a_bundle_answers_as_its_machine_and_a_paste_does_not_guess(machine, tmp
 def test_bad_input(machine, arguments, message):
     outcome = machine(devices=["l40s"]).run(*arguments)
     assert outcome.code == 2 and message in outcome.err, outcome
+
+
+def test_each_of_many_vfs_is_judged_by_its_own_group():
+    def vf(number, group, driver):
+        return (
+            f"0001:{number >> 8:02x}:{number >> 3 & 31:02x}.{number & 7} Ethernet controller [0200]: "
+            f"Mellanox Technologies Virtual Function [15b3:101e]\n\tIOMMU group: {group}\n"
+            f"\tKernel driver in use: {driver}\n\n"
+        )
+
+    text = "".join(vf(number, number, "vfio-pci") for number in range(500)) + vf(600, 7, "mlx5_core")
+    groups = run_json("topo", "--groups", "--from", "-", stdin=text).json["groups"]
+    blocked = [
+        endpoint["bdf"]
+        for group in groups
+        for endpoint in group["endpoints"]
+        for condition in endpoint["conditions"]
+        if (condition["id"], condition["state"]) == ("group", "blocked")
+    ]
+    assert (len(groups), blocked) == (500, ["0001:00:00.7"])
