@@ -69,6 +69,7 @@ if __name__ == "__main__":
     compare("check, a bug report of {} MB", bug_report, 20, ["check", "--from"])
     compare("check, {} virtual functions", listing, 820, ["check", "--from"])
     compare("topo as JSON, {} virtual functions", listing, 820, ["topo", "--format=json", "--from"])
+    compare("topo --groups, {} virtual functions", listing, 820, ["topo", "--groups", "--from"])
     with tempfile.TemporaryDirectory() as empty_machine:
         os.environ["GPUVET_ROOT"] = empty_machine
         compare("collect --redact, {} names", names, 10_000, ["collect", "--redact", "-o", "-", "--attach"])

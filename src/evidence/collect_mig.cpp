@@ -73,7 +73,7 @@ void record_level(Recorder& recorder, const Mig& mig, const std::string& folder,
       return fmt::format("{} {}\n", profile.id, TRY(mig.remaining(parent, profile.id)));
     });
   }
-  std::vector<std::pair<unsigned, decltype(mig.instance_by_id(parent, 0).take())>> children;
+  std::vector<std::pair<unsigned, typename decltype(mig.instances(parent, {}).take())::value_type>> children;
   record_for_each(recorder, folder + "instances", profiles, [&](const auto& profile) -> Reading {
     std::string lines;
     for (const auto child : TRY(mig.instances(parent, profile))) {

@@ -24,6 +24,17 @@ std::vector<OpenChange> decode_open_changes(const Evidence& evidence) {
   return changes;
 }
 
+std::vector<Gap> decode_failed_readings(const Evidence& evidence) {
+  std::vector<Gap> failed;
+  for (const auto& [path, reading] : evidence.entries()) {
+    if (!reading && !reading.is(Error::Kind::absent) && !reading.is(Error::Kind::not_collected) &&
+        (path.starts_with("/nvml/") || path.starts_with("/sys/"))) {
+      failed.push_back({path, reading.error()});
+    }
+  }
+  return failed;
+}
+
 } // namespace
 
 Node decode_evidence(const Evidence& evidence, Source source) {
@@ -41,6 +52,7 @@ Node decode_evidence(const Evidence& evidence, Source source) {
   decode_settings(evidence, node);
   decode_users(evidence, node);
   decode_passthrough(evidence, node);
+  node.failed_readings = decode_failed_readings(evidence);
   return node;
 }
 

@@ -150,7 +150,7 @@ def test_a_warning_drains_only_when_strict_and_a_new_finding_replaces_the_reason
     hazard = node({"extends": "acs-redirect"})
     assert (cluster.health_check(hazard).code, cluster.node()) == (0, ([], None))
     cluster.health_check(hazard, 'GPUVET_OPTIONS="--strict --timeout 20s"')
-    assert " acs-redirect: " in cluster.node()[1]
+    assert "ACS redirects peer traffic (acs-redirect)" in cluster.node()[1]
     cluster.health_check(node(LOST_GPU))
     assert cluster.node()[1].startswith("gpuvet: SIMULATED gpu1 fell off the bus")
 

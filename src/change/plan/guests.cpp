@@ -105,6 +105,7 @@ void fix_passthrough(const Node& node, const Finding& finding, Json& state, Plan
       state[section].push_back(std::move(entry));
     }
   };
+  const Relatives relatives(node);
   for (const pci::Address& address :
        finding.id == "vfio-not-ready" ? finding.subjects : std::vector<pci::Address>{}) {
     const pci::Function* device = node.tree.find(address);
@@ -117,9 +118,10 @@ void fix_passthrough(const Node& node, const Finding& finding, Json& state, Plan
       // An identity domain leaves the host's own DMA as it is today.
       add("iommu", {{"device", address.str()}, {"domain", node.needs_acs() ? "translated" : "identity"}});
       options.at_boot = true;
-    } else if (device->iommu_group && vfs_of(node, *device).empty() &&
+    } else if (device->iommu_group && !relatives.vfs.contains(address) &&
                platform::vgpu_guests(node, *device).empty() &&
-               (platform::must_be_bound(node, *device) || !platform::group_blockers(node, *device).empty())) {
+               (platform::must_be_bound(node, *device) ||
+                !platform::group_blockers(node, relatives, *device).empty())) {
       const auto variant = needed_vfio_variant(*device);
       const auto other = device->passed_through() ? *device->driver : "vfio-pci";
       add("drivers", {{"device", address.str()}, {"driver", variant.empty() ? other : std::string(variant)}});
