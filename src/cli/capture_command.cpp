@@ -1,9 +1,8 @@
-#include "base/files.hpp"
 #include "base/json.hpp"
-#include "base/limits.hpp"
 #include "cli/active_gate.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
+#include "cli/profile_file.hpp"
 #include "cli/source.hpp"
 #include "gates/check.hpp"
 #include "gates/mig/drift.hpp"
@@ -21,11 +20,12 @@ constexpr std::uint64_t k_widest_margin = 90;
 Result<> read_capture_options(const Arguments& arguments, Profile& profile) {
   profile.name = arguments.text("--name", profile.name);
   profile.revision = arguments.text("--revision", profile.revision);
-  profile.review_by =
-      arguments.has("--review-by") ? parse_date(arguments.text("--review-by")) : today() + k_review_period;
+  profile.review_by = arguments.has("--review-by") ? parse_date(arguments.text("--review-by"))
+                                                   : profile.review_by.value_or(today() + k_review_period);
   if (!profile.review_by) {
     return invalid("--review-by: '{}' is not a date such as 2027-01-31", arguments.text("--review-by"));
   }
+  auto earlier_owners = std::exchange(profile.owners, {});
   for (const auto& owner : arguments.all("--owner")) {
     const auto name = after(owner, "=");
     if (name &&
@@ -39,17 +39,8 @@ Result<> read_capture_options(const Arguments& arguments, Profile& profile) {
       }
     }
   }
+  profile.owners.merge(earlier_owners);
   return {};
-}
-
-// The earlier profile may hold waivers and edits that exist nowhere else.
-Result<> save_profile(const std::string& path, const std::string& text) {
-  if (const auto earlier = is_regular_file(path) ? read_file(path, limits::k_yaml_size) : std::string();
-      earlier && !earlier->empty() && *earlier != text) {
-    TRY(write_file(path + ".previous", *earlier, 0644));
-    tell(fmt::format("the earlier profile is kept as {}.previous", path));
-  }
-  return write_file(path, text, 0644);
 }
 
 // A thorough reading also shows whether NCCL is installed.
@@ -74,7 +65,8 @@ void capture_abilities(const Node& node, double margin, Profile& profile) {
   const bool ran = std::ranges::count(profile.floors, active::Method::all_reduce, &RateFloor::method) != 0;
   const bool was_tried =
       results && std::ranges::count(results->stops, active::TestStage::nccl, &active::TestStop::stage) != 0;
-  profile.nccl = ran || (has_peers && !was_tried && !node.host.nccl_version.empty());
+  // NCCL often lives in a container or a virtual environment, so only a test takes the requirement away.
+  profile.nccl = ran || (has_peers && !was_tried && (profile.nccl || !node.host.nccl_version.empty()));
   if (has_peers && !profile.nccl) {
     tell("the profile does not require NCCL, because none was found on this node; `nccl: true` would");
   }
@@ -86,6 +78,19 @@ const Finding* obstacle_to_floors(const Verdict& verdict) {
     return finding.gate == Gate::runtime && finding.severity == Severity::unknown;
   });
   return found == verdict.findings().end() ? nullptr : &*found;
+}
+
+std::set<std::string> warnings_at_capture(const Verdict& verdict, const Profile& profile) {
+  std::set<std::string> warnings;
+  for (const Finding& finding : verdict.findings()) {
+    if (finding.severity == Severity::warn) {
+      warnings.insert(finding.id);
+      if (finding.gate == Gate::runtime && !profile.floors.empty()) {
+        tell(fmt::format("the floors may be too low. {}", finding.summary));
+      }
+    }
+  }
+  return warnings;
 }
 
 Result<Exit> run_capture(const Arguments& arguments) {
@@ -102,6 +107,11 @@ Result<Exit> run_capture(const Arguments& arguments) {
     return invalid("--pin needs the real serial numbers, and this bundle is redacted");
   }
   Profile profile = capture_profile(node, arguments.has("--pin"));
+  const auto path = arguments.text("--output", "-");
+  const auto earlier = read_earlier_profile(path);
+  if (earlier) {
+    keep_choices(*earlier, profile);
+  }
   TRY(read_capture_options(arguments, profile));
   if (arguments.has("--active")) {
     TRY(run_active_gate(node, arguments));
@@ -131,34 +141,29 @@ Result<Exit> run_capture(const Arguments& arguments) {
   if (verdict.status() == Status::unknown) {
     tell(fmt::format("the profile leaves out what was not readable. {}", verdict.findings().front().summary));
   }
-  std::set<std::string> warnings;
-  for (const Finding& finding : verdict.findings()) {
-    if (finding.severity == Severity::warn) {
-      warnings.insert(finding.id);
-      if (finding.gate == Gate::runtime && !profile.floors.empty()) {
-        tell(fmt::format("the floors may be too low. {}", finding.summary));
-      }
-    }
-  }
+  const auto warnings = warnings_at_capture(verdict, profile);
+  const auto kept = earlier ? kept_sections(*earlier, profile) : ProfileSections{};
   const auto text = (node.simulated ? "# Captured from a SIMULATED machine.\n" : "") +
-                    profile_yaml(profile, mig_profile_section(node), warnings);
-  const auto path = arguments.text("--output", "-");
+                    profile_yaml(profile, mig_profile_section(node), warnings, kept);
   if (path != "-") {
     TRY(save_profile(path, text));
   }
+  if (earlier) {
+    tell_profile_changes(*earlier, kept, text);
+  }
+  const std::size_t floors = (kept.contains("floors") ? earlier->profile : profile).floors.size();
   if (arguments.format() == "json") {
     TRY(print(to_text({{"schema", "gpuvet.capture/1"},
                        {"path", path == "-" ? Json() : Json(path)},
                        {"simulated", node.simulated},
                        {"devices", profile.devices->size()},
-                       {"floors", profile.floors.size()},
+                       {"floors", floors},
                        {"profile", text}})));
   } else {
-    TRY(print(
-        path == "-"
-            ? text
-            : fmt::format("Wrote {}: {}{}.\n", printable(path), count_of(profile.devices->size(), "device"),
-                          profile.floors.empty() ? "" : " and " + count_of(profile.floors.size(), "floor"))));
+    TRY(print(path == "-" ? text
+                          : fmt::format("Wrote {}: {}{}.\n", printable(path),
+                                        count_of(profile.devices->size(), "device"),
+                                        floors == 0 ? "" : " and " + count_of(floors, "floor"))));
   }
   return Exit::ok;
 }

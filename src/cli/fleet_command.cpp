@@ -1,6 +1,7 @@
 #include "cli/check_command.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
+#include "fleet/peers.hpp"
 #include "fleet/reader.hpp"
 #include "input/load.hpp"
 #include "report/check_report.hpp"
@@ -20,7 +21,9 @@ Result<Exit> run_fleet(const Arguments& arguments) {
     return check_json(node, judge_node(node, profile));
   };
   const auto paths = arguments.all("PATH");
-  const auto analysis = fleet::analyse(fleet::read_fleet(paths, judge, profile));
+  auto census = fleet::read_fleet(paths, judge, profile);
+  fleet::compare_with_peers(census, profile);
+  const auto analysis = fleet::analyse(std::move(census));
   if (analysis.nodes == 0) {
     return analysis.unreadable.empty()
                ? invalid("{}: holds no file", join_some(paths))
@@ -34,6 +37,11 @@ Result<Exit> run_fleet(const Arguments& arguments) {
   const bool warned = std::ranges::count(analysis.outliers, Severity::warn, &fleet::Outlier::severity) != 0;
   if (analysis.status() == Status::fail || (arguments.has("--strict") && warned)) {
     return Exit::failed;
+  }
+  if (arguments.has("--strict") && profile && !profile->floors.empty() && analysis.nodes_with_rates() == 0) {
+    tell("the result is undecided, because --strict needs rates for the profile's floors; make the reports "
+         "with `check --active`");
+    return Exit::undecided;
   }
   return analysis.status() == Status::unknown ? Exit::undecided : Exit::ok;
 }

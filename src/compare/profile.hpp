@@ -54,6 +54,7 @@ struct Profile {
   std::vector<Waiver> waivers;
   std::map<std::string, Severity> severities; // by the id of a finding
   mig::Section mig;
+  bool has_application = false; // The probe reads that section itself.
 };
 
 // The parts of a profile that only the gates can judge.
@@ -63,9 +64,11 @@ struct ProfileChecks {
 };
 
 Result<Profile> read_profile(const std::string& path, const ProfileChecks& checks);
-// For each id in `warnings` it writes a waiver that is commented out.
+// Whole sections of a profile's file, by their keys.
+using ProfileSections = std::map<std::string, std::string>;
+// `kept` is written as it is. Unless it has waivers, each id in `warnings` gets one that is commented out.
 std::string profile_yaml(const Profile& profile, const std::string& mig_section,
-                         const std::set<std::string>& warnings);
+                         const std::set<std::string>& warnings, const ProfileSections& kept = {});
 
 // The node as it is, with serials and UUIDs only when `pinned`.
 Profile capture_profile(const Node& node, bool pinned);

@@ -69,7 +69,8 @@ std::string waivers_yaml(const std::set<std::string>& ids, Date expiry) {
   std::string text = fmt::format("\n# A waiver turns a finding into a note until it expires. {}\nwaivers:\n",
                                  ids.empty() ? "For example:" : "These warnings stood at capture:");
   for (const auto& id : ids.empty() ? std::set<std::string>{"link-width"} : ids) {
-    text += fmt::format("#  - {{finding: {}, reason: say why, expires: {}}}\n", id, format_date(expiry));
+    text += fmt::format("#  - {{finding: {}, severity: warn, reason: say why, expires: {}}}\n", id,
+                        format_date(expiry));
   }
   return text;
 }
@@ -77,7 +78,7 @@ std::string waivers_yaml(const std::set<std::string>& ids, Date expiry) {
 } // namespace
 
 std::string profile_yaml(const Profile& profile, const std::string& mig_section,
-                         const std::set<std::string>& warnings) {
+                         const std::set<std::string>& warnings, const ProfileSections& kept) {
   const Date review = profile.review_by.value_or(today());
   std::string text = fmt::format(
       "# A gpuvet hardware profile, for `gpuvet check --profile`. Whatever you delete is not checked.\n"
@@ -116,8 +117,11 @@ std::string profile_yaml(const Profile& profile, const std::string& mig_section,
                       "nccl: {}  # true: `check --active` must be able to run NCCL\n{}",
                       profile.gpudirect_rdma, profile.nccl, floors_yaml(profile.floors));
   text += (mig_section.empty() ? "" : "\n") + mig_section;
+  for (const auto& [key, section] : kept) {
+    text += key == "waivers" ? "" : '\n' + section;
+  }
   return text + "\nversion: 1  # below all that is checked, so that a copy that was cut short is refused\n" +
-         waivers_yaml(warnings, review);
+         (kept.contains("waivers") ? '\n' + kept.at("waivers") : waivers_yaml(warnings, review));
 }
 
 } // namespace gpuvet

@@ -3,6 +3,7 @@
 #include "fleet/observation_json.hpp"
 #include "gates/catalogue.hpp"
 #include "gates/mig/drift.hpp"
+#include "gates/profile/untested.hpp"
 #include "gates/runtime/floors.hpp"
 #include "gates/waivers.hpp"
 #include "input/active/stored.hpp"
@@ -48,16 +49,18 @@ void add_stored_gates(const Json& report, const Findings& stored, const Fingerpr
   for (std::size_t i = 0; i < k_gates.size(); ++i) {
     const Gate gate = k_gates.at(i);
     Findings own;
+    bool ran = was.gates.at(i) != Status::skipped;
     bool is_unseen = was.gates.at(i) == Status::unknown;
     for (Finding finding : stored) {
       is_unseen = is_unseen && (finding.gate != gate || finding.severity != Severity::unknown);
+      ran = ran && (finding.gate != gate || finding.id != k_untested_id);
       if (finding.gate == gate && !comes_from_profile(finding)) {
         finding.follows = {std::exchange(finding.caused_by, {})};
         own.push_back(std::move(finding));
       }
     }
     is_unseen = is_unseen || has_unseen_check(report, gate);
-    const Coverage coverage = was.gates.at(i) == Status::skipped ? Coverage::not_applicable : Coverage::seen;
+    const Coverage coverage = ran ? Coverage::seen : Coverage::not_applicable;
     verdict.add(gate, "report", std::move(own), is_unseen ? Coverage::not_seen : coverage);
   }
 }
@@ -76,7 +79,10 @@ Verdict verdict_under(const Json& report, Profile profile, const Findings& store
   if (results) {
     hold_tests_against_profile(seen, *results, profile, true, verdict);
   }
-  if (lacks_devices) {
+  if (!lacks_devices) {
+    note_untested(profile, results.has_value(), verdict.status(Gate::application) != Status::skipped,
+                  verdict);
+  } else {
     verdict.add(
         Gate::platform, "profile",
         {{.id = "evidence-missing",
@@ -104,11 +110,6 @@ void take_verdict(const Verdict& verdict, Fingerprint& fingerprint) {
   }
 }
 
-Alarm alarm_of(const Finding& finding) {
-  return {finding.id,      finding.severity, finding.subjects,
-          finding.summary, finding.expected, finding.observed};
-}
-
 // An effect is left out where its cause is as bad.
 std::vector<Alarm> alarms_among(const Findings& findings) {
   std::vector<Alarm> alarms;
@@ -134,16 +135,12 @@ auto rate_key(const Summary& node, const MeasuredRate& rate) {
 void add_rate_alarm(std::vector<runtime::LowRate> low, const ProfileOutcome& policy, Summary& node) {
   Finding finding = runtime::low_rates_finding(std::move(low), "the median of like nodes is", node.gpu_names);
   finding.id = "rate-below-fleet";
+  finding.gate = Gate::runtime;
   apply_profile_policy(policy, finding);
   if (finding.severity == Severity::info) {
     return;
   }
-  Fingerprint& fingerprint = node.fingerprint;
-  const Status status = finding.severity == Severity::fail ? Status::fail : Status::warn;
-  Status& gate = fingerprint.gates.at(static_cast<std::size_t>(Gate::runtime));
-  gate = std::max(gate, status);
-  fingerprint.status = std::max(fingerprint.status, status);
-  fingerprint.findings[finding.id] = finding.severity;
+  node.fingerprint.add(finding);
   node.alarms.push_back(alarm_of(finding));
   std::ranges::stable_sort(node.alarms, std::greater{}, &Alarm::severity);
 }
@@ -170,6 +167,12 @@ Result<> hold_report(const Json& report, const Profile& profile, bool was_held, 
   return {};
 }
 
+ProfileOutcome policy_of(const Profile& profile) {
+  Verdict bare;
+  hold_against_profile({}, {.waivers = profile.waivers, .severities = profile.severities}, today(), bare);
+  return *bare.profile();
+}
+
 void compare_rates(std::vector<Summary>& nodes, const Profile& profile) {
   std::map<decltype(rate_key({}, {})), std::vector<double>> samples;
   for (const Summary& node : nodes) {
@@ -180,8 +183,7 @@ void compare_rates(std::vector<Summary>& nodes, const Profile& profile) {
   for (auto& [key, rates] : samples) {
     std::ranges::sort(rates);
   }
-  Verdict bare;
-  hold_against_profile({}, {.waivers = profile.waivers, .severities = profile.severities}, today(), bare);
+  const ProfileOutcome policy = policy_of(profile);
   for (Summary& node : nodes) {
     std::vector<runtime::LowRate> low;
     for (const MeasuredRate& rate : node.rates) {
@@ -193,7 +195,7 @@ void compare_rates(std::vector<Summary>& nodes, const Profile& profile) {
     }
     const auto& known = node.fingerprint.findings;
     if (!low.empty() && !known.contains("rate-below-floor") && !known.contains("gpu-slow")) {
-      add_rate_alarm(std::move(low), *bare.profile(), node);
+      add_rate_alarm(std::move(low), policy, node);
     }
   }
 }

@@ -187,8 +187,10 @@ std::vector<std::string> Analysis::names(const std::vector<std::size_t>& of_grou
 }
 
 Analysis analyse(Census census) {
-  Analysis result{
-      .simulated = census.simulated, .unreadable = std::move(census.unreadable), .profile = census.profile};
+  Analysis result{.simulated = census.simulated,
+                  .unreadable = std::move(census.unreadable),
+                  .profile = census.profile,
+                  .untested = std::move(census.untested)};
   std::ranges::sort(result.unreadable, {}, &Unreadable::path);
   result.repeated_hosts = rename_repeated_hosts(census);
   result.groups = groups_of(census);

@@ -25,6 +25,7 @@ struct Census {
   std::vector<Unreadable> unreadable;
   bool simulated = false;
   std::optional<std::string> profile; // its name
+  std::vector<UntestedPart> untested; // on any node
 };
 
 struct FleetGroup {
@@ -50,8 +51,7 @@ struct Outlier {
   std::vector<Clue> clues; // the most telling first
 };
 
-// Nodes whose GPUs, BAR1 or link width differ from those of most nodes of their model. A card that never
-// appeared leaves no finding, and shows only here.
+// Nodes whose GPUs, BAR1 or link width differ from those of most nodes of their model.
 struct HardwareOutlier {
   std::size_t trait = 0;
   std::string value;
@@ -76,6 +76,7 @@ struct Analysis {
   std::vector<Unreadable> unreadable;
   std::vector<std::string> repeated_hosts;
   std::optional<std::string> profile;
+  std::vector<UntestedPart> untested; // on any node
 
   // The worst first, then by name.
   std::vector<OddNode> odd_nodes() const;

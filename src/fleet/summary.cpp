@@ -97,10 +97,28 @@ Result<Summary> summary_in(const Json& report) {
   }
   std::ranges::transform(traits(), fingerprint.values.begin(),
                          [&](const Trait& trait) { return trait.read(report); });
+  for (const Json& gpu : list_in(report, "gpus")) {
+    ++fingerprint.gpus[gpu_field(gpu, "id", Property::Unit::text)];
+  }
+  fingerprint.is_guest = host_field("role")(report).text == to_string(HostRole::guest);
   return summary;
 }
 
 } // namespace
+
+void Fingerprint::add(const Finding& finding) {
+  constexpr std::array statuses{Status::pass, Status::warn, Status::unknown, Status::fail};
+  const Status added = statuses.at(static_cast<std::size_t>(finding.severity));
+  Status& gate = gates.at(static_cast<std::size_t>(finding.gate));
+  gate = std::max(gate, added);
+  status = std::max(status, added);
+  findings[finding.id] = finding.severity;
+}
+
+Alarm alarm_of(const Finding& finding) {
+  return {finding.id,      finding.severity, finding.subjects,
+          finding.summary, finding.expected, finding.observed};
+}
 
 const std::vector<Trait>& traits() {
   static const auto all = [] {

@@ -34,7 +34,11 @@ struct Fingerprint {
   std::array<Status, k_gates.size()> gates{};
   std::map<std::string, Severity> findings; // the worst of each id, without notes
   std::vector<TraitValue> values = std::vector<TraitValue>(traits().size());
+  std::map<std::string, int> gpus; // how many of each PCI id
+  bool is_guest = false;
 
+  // For what only the comparison with other nodes shows.
+  void add(const Finding& finding);
   const std::string& model() const { return values.at(k_model_trait).text; }
   auto operator<=>(const Fingerprint&) const = default;
 };
@@ -48,6 +52,8 @@ struct Alarm {
   std::string expected;
   std::string observed;
 };
+
+Alarm alarm_of(const Finding& finding);
 
 struct Summary {
   std::string host;

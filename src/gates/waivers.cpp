@@ -1,9 +1,29 @@
 #include "gates/waivers.hpp"
 
+#include "base/text.hpp"
+
 #include <algorithm>
 
 namespace gpuvet {
 namespace {
+
+// Profiles are in use whose waivers accept these failures without saying so. The list never grows.
+constexpr std::string_view k_failures_waived_by_id =
+    "bar-unassigned cuda-device-count cuda-error cuda-hang cuda-isolation cuda-kernel cuda-missing "
+    "cuda-stub device-lost device-missing device-moved device-unexpected driver-error driver-hang "
+    "driver-unbound driver-version errors-under-load fabric-not-ready gpu-lost gpu-unlisted host-data "
+    "iommu-fault llm-answer llm-client llm-http llm-model llm-slow llm-stream llm-timeout llm-tls "
+    "llm-unreachable mig-drift nccl-data nccl-diagnostics nccl-error nccl-hang no-gpu p2p-data p2p-error "
+    "p2p-hang p2p-required p2p-slower-than-staged profile-mismatch xid";
+
+// Who accepts a warm GPU has not accepted one that overheats. Codes name the very fault, so they say enough.
+bool accepts_severity(const Waiver& waiver, const Finding& finding, Severity severity) {
+  if (waiver.severity) {
+    return severity <= *waiver.severity;
+  }
+  return severity != Severity::fail || !finding.codes.empty() ||
+         std::ranges::count(split_words(k_failures_waived_by_id), finding.id) != 0;
+}
 
 bool names_its_devices(const Waiver& waiver, const Finding& finding) {
   const auto is_named = [&](const pci::Address& subject) {
@@ -42,6 +62,7 @@ std::string keys_that_would_waive(const Finding& finding, std::string_view boot)
 } // namespace
 
 void apply_profile_policy(const ProfileOutcome& profile, Finding& finding) {
+  const Severity own_severity = finding.severity;
   // What was not seen stays undecided, whatever it would have weighed.
   if (const auto set = profile.severities.find(finding.id); set != profile.severities.end() &&
                                                             finding.severity != Severity::unknown &&
@@ -50,22 +71,25 @@ void apply_profile_policy(const ProfileOutcome& profile, Finding& finding) {
                                            to_string(set->second), to_string(finding.severity)));
     finding.severity = set->second;
   }
-  bool is_for_others = false;
+  const Severity severity = std::min(own_severity, finding.severity);
+  std::string hint;
   for (const Waiver& waiver : profile.waivers) {
     if (finding.severity == Severity::info || waiver.finding != finding.id ||
         !names_its_devices(waiver, finding)) {
       continue;
     }
-    is_for_others = !names_its_faults(waiver, finding, profile.boot);
-    if (!is_for_others) {
+    if (!accepts_severity(waiver, finding, severity)) {
+      hint = " The profile's waiver accepts only a warning; it would accept this with `severity: fail`.";
+    } else if (!names_its_faults(waiver, finding, profile.boot)) {
+      hint = fmt::format(" The profile's waiver does not name this fault; it would with `{}`.",
+                         keys_that_would_waive(finding, profile.boot));
+    } else {
       finding.severity = Severity::info;
       finding.waiver = waiver;
+      return;
     }
   }
-  if (is_for_others) {
-    finding.advice += fmt::format(" The profile's waiver does not name this fault; it would with `{}`.",
-                                  keys_that_would_waive(finding, profile.boot));
-  }
+  finding.advice += hint;
 }
 
 } // namespace gpuvet

@@ -60,6 +60,20 @@ constexpr Topic k_profile_topics[] = {
      "`fleet --profile` found a rate below 80% of the median of the nodes with the same model and GPUs.",
      "It is a warning, and needs three such nodes with measured rates.",
      "Run `gpuvet p2p` on the node, and `gpuvet diff` against a good node's bundle."},
+    {"fewer-gpus", "A node has fewer GPUs than most of its model",
+     "`fleet` found a node with only some of the GPUs that most nodes of its model have. A card that never "
+     "appeared on the bus leaves no other trace.",
+     "It is a warning. Such nodes count as another configuration when there are several, and more than one "
+     "for "
+     "every three full nodes. Virtual machines are not compared, and a profile that lists the GPUs decides "
+     "instead.",
+     "Run `gpuvet diff` against a good node's bundle, and reseat the card that is missing. If the node was "
+     "built so, give `fleet` each configuration by itself."},
+    {"profile-untested", "What the profile asks for was not tested",
+     "Floors and NCCL are tested only with `--active`, and the `application` section only with `--url`.",
+     "The result is undecided when the profile holds nothing else, and in `fleet` when other nodes had the "
+     "test. Otherwise the report only says what was left out.",
+     "Check the node again with the option that the finding names."},
     {"profile-stale", "The profile needs a review",
      "It is past its review date, or was made on another firmware, kernel or driver, where a good node may "
      "look different.",

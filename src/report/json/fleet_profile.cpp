@@ -1,6 +1,7 @@
 #include "report/json/fleet_profile.hpp"
 
 #include "report/json/common.hpp"
+#include "report/json/untested.hpp"
 
 namespace gpuvet {
 
@@ -26,6 +27,7 @@ Json fleet_profile_json(const fleet::Analysis& analysis) {
   }
   return {{"name", *analysis.profile},
           {"nodes_with_rates", analysis.nodes_with_rates()},
+          {"untested", untested_json(analysis.untested)},
           {"odd_nodes", std::move(nodes)}};
 }
 

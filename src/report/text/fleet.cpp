@@ -1,5 +1,6 @@
 #include "base/text.hpp"
 #include "gates/catalogue.hpp"
+#include "gates/profile/untested.hpp"
 #include "report/comparison_report.hpp"
 
 #include <algorithm>
@@ -101,17 +102,19 @@ void put_fleet_groups(Page& page, const fleet::Analysis& analysis) {
 } // namespace
 
 std::string profile_sentence(const fleet::Analysis& analysis) {
-  return fmt::format("Held against the profile {}, with measured rates for {} of {}.",
-                     analysis.profile.value_or(""), analysis.nodes_with_rates(),
-                     count_of(analysis.nodes, "node"));
+  return fmt::format(
+      "Held against the profile {}, with measured rates for {} of {}.{}", analysis.profile.value_or(""),
+      analysis.nodes_with_rates(), count_of(analysis.nodes, "node"),
+      analysis.untested.empty() ? ""
+                                : fmt::format(" Not tested on any node: {}.", describe(analysis.untested)));
 }
 
 std::string odd_node_sentence(const fleet::Member& node, std::size_t most) {
   constexpr std::size_t longest = 400;
   // The summaries of these give the value themselves.
-  constexpr std::array with_values{"profile-mismatch", "version-old", "device-missing",
-                                   "nccl-required",    "gpu-slow",    "rate-below-floor",
-                                   "rate-below-fleet", "rdma-rate",   "rdma-errors"};
+  constexpr std::array with_values{
+      "profile-mismatch", "version-old",      "device-missing", "nccl-required", "gpu-slow",
+      "rate-below-floor", "rate-below-fleet", "rdma-rate",      "rdma-errors",   "fewer-gpus"};
   std::vector<std::string> parts;
   for (const fleet::Alarm& alarm : node.alarms) {
     if (parts.size() == most) {

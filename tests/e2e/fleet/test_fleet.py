@@ -95,6 +95,33 @@ def test_a_node_that_lacks_a_gpu_stands_out_among_many_groups(fleet):
         assert "on 1 node, where 24 of that model have" in shown and "node28" in shown
 
 
+@pytest.mark.parametrize(
+    "full, short, gpu, host, code",
+    [
+        (3, 1, "l40s", {}, 1),
+        (2, 1, "l40s", {}, 1),
+        (6, 2, "l40s", {}, 1),
+        (1, 1, "l40s", {}, 0),
+        (4, 2, "l40s", {}, 0),  # two configurations
+        (3, 1, "rtx4090", {}, 0),
+        (3, 1, "l40s", {"role": "guest"}, 0),
+        (3, 1, "l40s", {"model": None}, 0),
+    ],
+)
+def test_a_node_that_lacks_a_gpu_warns(fleet, full, short, gpu, host, code):
+    survey = fleet.add(full, switched(), **host).add(short, {"devices": [gpu]}, **host).survey("--strict")
+    assert (survey.code, survey.json["counts"]["warn"]) == (code, short * code)
+    assert [outlier["id"] for outlier in survey.json["outliers"]] == ["fewer-gpus"] * code
+    assert fleet.survey().code == 0
+
+
+def test_a_profile_can_accept_fewer_gpus(fleet, tmp_path):
+    fleet.add(3, switched()).add(1, {"devices": ["l40s"]})
+    for policy, code in ("", 1), ("severities: {fewer-gpus: info}", 0):
+        (tmp_path / "profile").write_text("version: 1\n" + policy)
+        assert fleet.survey("--strict", "--profile", tmp_path / "profile").code == code
+
+
 def test_a_node_is_the_same_as_a_report_a_bundle_or_a_folder(machine, tmp_path):
     server, folder = machine(**switched(0x1D)), tmp_path / "fleet"
     (folder / "rack").mkdir(parents=True)

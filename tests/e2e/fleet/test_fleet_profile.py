@@ -44,12 +44,40 @@ def test_each_odd_node_has_one_line_with_its_device_and_value(rack):
     outcome = run("fleet", rack.folder, "--profile", rack.profile)
     lines = outcome.out.split("Odd nodes\n")[1].splitlines()
     assert outcome.code == 1 and "measured rates for 2 of 4 nodes" in " ".join(outcome.out.split())
-    assert [line.split()[:2] for line in lines] == [["fail", "cable"], ["fail", "nvlink"]]
+    assert [line.split()[:2] for line in lines] == [
+        ["fail", "cable"],
+        ["fail", "nvlink"],
+        ["unknown", "untested"],
+    ]
     assert "mlx5_0 is 100 Gb/s" in lines[0] and f"gpu0 ({GPU}) sends over NVLink at 69." in lines[1]
     assert (
         "mlx5_0 is 100 Gb/s" in run("fleet", rack.folder, "--profile", rack.profile, "--format", "html").out
     )
     assert "Groups" in run("fleet", rack.folder, "--profile", rack.profile, "-v").out
+
+
+def test_a_node_without_rates_does_not_pass_beside_nodes_with_them(rack):
+    rack.capture("--active").add("untested")
+    survey = run("fleet", rack.folder, "--profile", rack.profile)
+    assert survey.code == 0
+    assert "Not tested on any node: 13 floors and NCCL, which `check --active`" in " ".join(
+        survey.out.split()
+    )
+    assert run("fleet", rack.folder, "--profile", rack.profile, "--strict").code == 3
+    rack.add("tested", "--active")
+    survey = run_json("fleet", rack.folder, "--profile", rack.profile)
+    assert (survey.code, survey.json["profile"]["untested"]) == (3, [])
+    assert rack.odd() == {"untested": ["profile-untested"]}
+
+
+def test_a_profile_of_which_nothing_was_tested_passes_no_node(rack):
+    rack.profile.write_text("version: 1\napplication: {model: x}\n")
+    rack.add("plain")
+    rack.add("held", "--profile", rack.profile)
+    assert rack.odd() == {"held": ["profile-untested"], "plain": ["profile-untested"]}
+    rack.capture()
+    survey = run_json("fleet", rack.folder, "--profile", rack.profile)
+    assert (survey.code, survey.json["profile"]["untested"][-1]["option"]) == (0, "--url")
 
 
 def test_without_floors_a_node_is_held_against_the_others(rack):
