@@ -140,7 +140,7 @@ Result<std::vector<int>> read_p2p_group(const Yaml& entry, const Profile& profil
 }
 
 Result<Waiver> read_waiver(const Yaml& entry, const ProfileChecks& checks) {
-  TRY(entry.expect_keys({"finding", "devices", "codes", "boot", "reason", "expires"}));
+  TRY(entry.expect_keys({"finding", "devices", "severity", "codes", "boot", "reason", "expires"}));
   const Yaml* id = TRY(entry.at("finding"));
   Waiver waiver{.finding = TRY(id->text()),
                 .reason = TRY(TRY(entry.at("reason"))->text()),
@@ -151,6 +151,9 @@ Result<Waiver> read_waiver(const Yaml& entry, const ProfileChecks& checks) {
   }
   if (trim(waiver.reason).empty()) {
     return entry.error("a waiver needs a reason");
+  }
+  if (const Yaml* severity = entry.find("severity")) {
+    waiver.severity = TRY(one_of(*severity, {"warn", "fail"})) == "warn" ? Severity::warn : Severity::fail;
   }
   if (const Yaml* devices = entry.find("devices")) {
     for (const Yaml* device : devices->is_scalar() ? std::vector{devices} : TRY(devices->items())) {
@@ -254,6 +257,7 @@ Result<Profile> read_profile(const std::string& path, const ProfileChecks& check
   }
   if (const Yaml* section = file.find("application")) {
     TRY(checks.application(*section));
+    profile.has_application = true;
   }
   if (const Yaml* section = file.find("severities")) {
     TRY(read_severities(*section, checks, profile));

@@ -11,6 +11,7 @@
 #include "gates/mig/drift.hpp"
 #include "gates/platform/guests.hpp"
 #include "gates/platform/rules.hpp"
+#include "gates/profile/untested.hpp"
 #include "gates/runtime/rules.hpp"
 #include "gates/runtime/stand_in.hpp"
 #include "gates/seating.hpp"
@@ -226,6 +227,8 @@ Verdict check_node(const Node& node, const VerdictInputs& inputs) {
   }
   if (inputs.tests_only) {
     add_gate(Gate::runtime);
+  } else if (profile) {
+    note_untested(*profile, results != nullptr, inputs.probe.has_value(), verdict);
   }
   if (const auto& wanted = inputs.persisted_mig; wanted && !*wanted) {
     verdict.add(

@@ -39,6 +39,13 @@ struct Expectation {
   }
 };
 
+// What a profile asks of a gate that did not run.
+struct UntestedPart {
+  Gate gate = Gate::runtime;
+  std::string what;   // "13 floors and NCCL"
+  std::string option; // the option of `check` that tests it
+};
+
 struct ProfileOutcome {
   std::string name;
   std::string revision;
@@ -47,6 +54,7 @@ struct ProfileOutcome {
   std::vector<Waiver> waivers; // those in date
   std::map<std::string, Severity> severities;
   std::string boot; // the node's boot id, which a waiver may name
+  std::vector<UntestedPart> untested;
 };
 
 struct Finding {

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -30,6 +31,7 @@ struct Waiver {
   Date expires;
   std::map<std::string, std::size_t> codes; // the logged faults that it covers, each up to a count
   std::string boot;                         // the start of the id of the boot in which they were logged
+  std::optional<Severity> severity;         // the worst that it accepts
 };
 
 } // namespace gpuvet

@@ -2,6 +2,7 @@
 #include "input/active/stored.hpp"
 #include "report/check_report.hpp"
 #include "report/json/common.hpp"
+#include "report/json/untested.hpp"
 
 namespace gpuvet {
 
@@ -24,7 +25,8 @@ Json expectations_json(const ProfileOutcome& profile) {
   return {{"name", profile.name},
           {"revision", or_null(profile.revision)},
           {"owners", owners},
-          {"expectations", expectations}};
+          {"expectations", expectations},
+          {"untested", untested_json(profile.untested)}};
 }
 
 } // namespace

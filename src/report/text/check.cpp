@@ -1,3 +1,4 @@
+#include "gates/profile/untested.hpp"
 #include "report/check_report.hpp"
 #include "report/measurements_report.hpp"
 #include "report/names.hpp"
@@ -69,10 +70,12 @@ std::string findings_tally(const Findings& findings, Gate gate) {
 }
 
 std::string profile_tally(const ProfileOutcome& profile) {
-  return fmt::format("Profile {}{}: {} of {} met.", profile.name,
+  return fmt::format("Profile {}{}: {} of {} met.{}", profile.name,
                      profile.revision.empty() ? "" : ", revision " + profile.revision,
                      std::ranges::count_if(profile.expectations, &Expectation::met),
-                     count_of(profile.expectations.size(), "expectation"));
+                     count_of(profile.expectations.size(), "expectation"),
+                     profile.untested.empty() ? ""
+                                              : fmt::format(" Not tested: {}.", describe(profile.untested)));
 }
 
 std::vector<Row> expectation_rows(const ProfileOutcome& profile) {
