@@ -15,20 +15,14 @@
 #include "input/packed/unpack.hpp"
 #include "measure/llm/chat.hpp"
 #include "pci/config_decoder.hpp"
+#include "support.hpp"
 
 #include <array>
 #include <cstdlib>
 #include <numeric>
-#include <stdexcept>
 
 namespace gpuvet::fuzz {
 namespace {
-
-void require(bool holds, const char* invariant) {
-  if (!holds) {
-    throw std::logic_error(invariant);
-  }
-}
 
 void judge(const Node& node) {
   const Verdict verdict = check_node(node);
@@ -143,7 +137,8 @@ constexpr std::array k_targets{
     Target{"kernel-log", run_kernel_log},     Target{"nvidia-smi", run_input},
     Target{"bug-report", run_input},          Target{"tar", run_tar},
     Target{"event-stream", run_event_stream}, Target{"journal", run_journal},
-    Target{"other-tools", run_input},
+    Target{"other-tools", run_input},         Target{"host-files", run_host_file},
+    Target{"documents", run_document},
 };
 
 const Target& chosen_target() {

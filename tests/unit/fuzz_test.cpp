@@ -56,6 +56,9 @@ std::map<std::string_view, std::string> fuzz_seeds() {
                               fuzz_sample("text/tool-dcgmi.txt") + fuzz_sample("text/tool-nvbandwidth.json")},
           {"tar", small_bundle(bundle)},
           {"event-stream", fuzz_sample("text/chat-stream.txt")},
+          {"host-files", "grub\nGRUB_CMDLINE_LINUX=\"iommu=pt\"\n"
+                         "GRUB_CMDLINE_LINUX_DEFAULT=\"quiet pci=realloc,noaer intel_iommu=on\"\n"},
+          {"documents", "profile\n" + fuzz_sample("profile-1.yaml")},
           {"journal", fuzz_sample("change-1.json")}};
 }
 
