@@ -1,3 +1,4 @@
+#include "base/files.hpp"
 #include "base/units.hpp"
 #include "compare/profile.hpp"
 
@@ -228,7 +229,7 @@ Result<Profile> read_profile(const std::string& path, const ProfileChecks& check
       .versions =
           TRY(text_mapping(file.find("versions"), {"bios", "kernel", "driver", "module", "srcversion"})),
       .min_versions = TRY(text_mapping(file.find("min_versions"), {"bios", "kernel", "driver"}))};
-  profile.name = profile.name.empty() ? base_name(path) : profile.name;
+  profile.name = profile.name.empty() ? std::string(base_name(input_name(path))) : profile.name;
   const auto owners =
       TRY(text_mapping(file.find("owners"), {"platform", "driver", "runtime", "application"}));
   for (const Gate gate : k_gates) {

@@ -34,15 +34,25 @@ void add_options(std::string_view line, std::string_view prefix, const std::stri
   }
 }
 
+// For modprobe, a backslash continues a line, and before any other character it stands for nothing.
+std::string without_backslashes(std::string_view text) {
+  std::string plain;
+  while (const auto rest = after(text, "\\")) {
+    plain.append(before(text, "\\")).append(rest->starts_with('\n') ? "" : rest->substr(0, 1));
+    text = rest->substr(rest->empty() ? 0 : 1);
+  }
+  return plain.append(text);
+}
+
 // modprobe reads the files of all its folders in name order, and an earlier folder hides a later one's
-// namesake.
+// namesake. It skips hidden files.
 std::map<std::string, std::string> modprobe_files(const Evidence& evidence) {
   std::map<std::string, std::string> by_name;
   for (const std::string_view folder : paths::k_modprobe_folders) {
     const auto prefix = fmt::format("{}/", folder);
     for (auto at = evidence.entries().lower_bound(prefix);
          at != evidence.entries().end() && at->first.starts_with(prefix); ++at) {
-      if (at->second && at->first.ends_with(".conf")) {
+      if (at->second && at->first.ends_with(".conf") && !base_name(at->first).starts_with('.')) {
         by_name.emplace(base_name(at->first), at->first);
       }
     }
@@ -118,11 +128,11 @@ ModuleOptions parse_loaded_options(std::string_view params) {
 ModuleOptions find_stored_options(const Evidence& evidence) {
   ModuleOptions options;
   for (const auto& [name, path] : modprobe_files(evidence)) {
-    const auto text = replace_all(evidence.text(path), "\\\n", "");
+    const auto text = without_backslashes(evidence.text(path));
     for (const auto line : split_lines(text)) {
       Scanner scanner(line);
-      const auto module = scanner.word() == "options" ? scanner.word() : "";
-      if (module == "nvidia" || module == "nvidia-current") { // Debian renames the module.
+      const auto module = scanner.word() == "options" ? replace_all(scanner.word(), "-", "_") : "";
+      if (module == "nvidia" || module == "nvidia_current") { // Debian renames the module.
         add_options(scanner.rest(), "NVreg_", path, options);
       }
     }

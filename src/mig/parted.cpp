@@ -59,7 +59,10 @@ Result<std::vector<std::size_t>> pass_filter(const Yaml* filter, const std::vect
 Result<std::vector<std::size_t>> chosen_gpus(const Yaml& item, const std::vector<Gpu>& gpus) {
   auto passing = TRY(pass_filter(item.find("device-filter"), gpus));
   const Yaml* devices = TRY(item.at("devices"));
-  if (devices->is_scalar() && TRY(devices->text()) == "all") {
+  if (devices->is_scalar()) {
+    if (TRY(devices->text()) != "all") {
+      return devices->error("expected `all`, or a list of GPUs such as [0, 1]");
+    }
     return passing;
   }
   std::vector<std::size_t> chosen;
