@@ -14,7 +14,14 @@ namespace gpuvet::fuzz {
 namespace {
 
 const Node& sample_node() {
-  static const Node node = load_files({GPUVET_SOURCE_FOLDER "/tests/samples/bundle-1.tar.gz"}).value().node;
+  static const Node node = [] {
+    Node loaded = load_files({GPUVET_SOURCE_FOLDER "/tests/samples/bundle-1.tar.gz"}).value().node;
+    // The bundle is older than these readings, and planners stop without them.
+    for (auto& [path, reading] : loaded.settings.own_files) {
+      reading = failure(Error::Kind::absent, "{} does not exist", path);
+    }
+    return loaded;
+  }();
   return node;
 }
 
