@@ -1,7 +1,7 @@
 #include "evidence/boot_words.hpp"
 
 #include "base/json.hpp"
-#include "base/text.hpp"
+#include "base/scanner.hpp"
 #include "base/units.hpp"
 
 #include <algorithm>
@@ -27,24 +27,42 @@ bool is_merged_word(std::string_view word) {
   return contains(word, "=") && std::ranges::count(k_merged_names, name) != 0;
 }
 
+// A backslash that continues a line is no part of a word.
+std::vector<std::string_view> continued_words(std::string_view line) {
+  auto words = split_words(line);
+  for (auto& word : words) {
+    const auto last = static_cast<std::size_t>(&word.back() - line.data());
+    word.remove_suffix(line.substr(last).starts_with("\\\n") ? 1 : 0);
+  }
+  std::erase(words, "");
+  return words;
+}
+
 // What follows "--" is for init.
 std::vector<std::string_view> kernel_words(std::string_view line) {
-  auto words = split_words(line);
+  auto words = continued_words(line);
   words.erase(std::ranges::find(words, "--"), words.end());
   return words;
 }
 
-// What each assignment of a shell script gives to a variable, without the quotes around it.
-std::vector<std::string_view> shell_values(std::string_view text, std::string_view variable) {
-  std::vector<std::string_view> values;
-  const auto start = fmt::format("{}=", variable);
+struct ShellValue {
+  std::string_view text; // without the quotes around it
+  bool appends = false;  // bash's +=
+};
+
+// What each assignment of a shell script gives to a variable.
+std::vector<ShellValue> shell_values(std::string_view text, std::string_view variable) {
+  std::vector<ShellValue> values;
   for (auto line : split_lines(text)) {
     line = trim(line);
     line = line.starts_with("export ") ? trim(*after(line, " ")) : line;
-    if (!line.starts_with(start)) {
+    Scanner scanner(line);
+    const bool is_named = scanner.skip(variable);
+    const bool appends = scanner.skip("+");
+    if (!is_named || !scanner.skip("=")) {
       continue;
     }
-    auto rest = text.substr(static_cast<std::size_t>(line.data() - text.data()) + start.size());
+    auto rest = text.substr(static_cast<std::size_t>(scanner.rest().data() - text.data()));
     const bool is_quoted = rest.starts_with('"') || rest.starts_with('\'');
     const std::string_view ends = is_quoted ? rest.substr(0, 1) : " \t\n";
     rest.remove_prefix(is_quoted ? 1 : 0);
@@ -52,17 +70,20 @@ std::vector<std::string_view> shell_values(std::string_view text, std::string_vi
     while (length < rest.size() && !contains(ends, rest.substr(length, 1))) {
       length += rest[length] == '\\' && ends != "'" ? 2 : 1;
     }
-    values.push_back(rest.substr(0, length));
+    values.push_back({rest.substr(0, length), appends});
   }
   return values;
 }
 
 // An assignment may use the value that the variable had.
-BootWords evaluate_shell(std::span<const std::string_view> values, std::string_view variable) {
+BootWords evaluate_shell(std::span<const ShellValue> values, std::string_view variable) {
   std::string line;
-  for (const auto value : values) {
-    const auto plain = replace_all(value, fmt::format("${{{}}}", variable), fmt::format("${}", variable));
-    line = replace_all(plain, fmt::format("${}", variable), join(merged_words_in(line), " ").substr(0, 4096));
+  const auto reference = fmt::format("${}", variable);
+  for (const auto& [text, appends] : values) {
+    const auto plain =
+        replace_all(replace_all(text, "\\\n", ""), fmt::format("${{{}}}", variable), reference);
+    line = replace_all(appends ? reference + plain : plain, reference,
+                       join(merged_words_in(line), " ").substr(0, 4096));
   }
   return merged_words_in(line);
 }
@@ -78,11 +99,14 @@ BootWords grub_words(std::string_view script) {
 Result<std::vector<std::string_view>> editable_parts(std::string_view text, const BootHost& host) {
   if (host.store == BootStore::grub_variable) {
     const auto values = shell_values(text, k_grub_last);
-    if (values.empty() || values.back().data()[-1] == '=' ||
-        values.back().data() + values.back().size() == text.data() + text.size()) {
+    const auto last = values.empty() ? "" : values.back().text;
+    if (values.empty() || last.data()[-1] == '=' || last.data() + last.size() == text.data() + text.size()) {
       return invalid("{} has no line {}=\"...\"", host.path, k_grub_last);
     }
-    return std::vector{values.back()};
+    if (continued_words(last) != split_words(replace_all(last, "\\\n", ""))) {
+      return invalid("a parameter in {} is split over two lines", host.path);
+    }
+    return std::vector{last};
   }
   auto lines = split_lines(text);
   std::erase_if(lines,
@@ -97,7 +121,7 @@ Result<std::vector<std::string_view>> editable_parts(std::string_view text, cons
 // kernelstub starts its user's settings as a copy of the default ones.
 Result<Json> kernelstub_settings(std::string_view text, const BootHost& host) {
   auto settings = read_fields([&] {
-    Json file = Json::parse(text);
+    Json file = parse_json(text).value_or(Json());
     if (!file.contains("user")) {
       file["user"] = Json(file.at("default"));
     }
@@ -116,14 +140,17 @@ Result<StoredWords> read_drop_ins(const Root& root, const BootHost& host) {
   const std::string folder(before(host.path, base_name(host.path)));
   std::vector<std::string> files{"/etc/default/grub"};
   auto names = root.list(folder).value_or(BootWords{});
-  std::erase_if(names,
-                [&](const auto& name) { return !name.ends_with(".cfg") || folder + name == host.path; });
+  std::erase_if(names, [&](const auto& name) {
+    return name.starts_with('.') || !name.ends_with(".cfg") || folder + name == host.path;
+  });
   std::ranges::transform(names, std::back_inserter(files), [&](const auto& name) { return folder + name; });
   std::string script;
   for (const auto& file : files) {
     auto text = root.read(file, k_mib);
     const std::string own = text.is(Error::Kind::absent) ? "" : TRY(std::move(text));
-    const auto drops_earlier = [](std::string_view value) { return !contains(value, k_grub_last); };
+    const auto drops_earlier = [](const ShellValue& value) {
+      return !value.appends && !contains(value.text, k_grub_last);
+    };
     if (file.starts_with(folder) && file > host.path &&
         std::ranges::any_of(shell_values(own, k_grub_last), drops_earlier)) {
       return invalid("{} is read after gpuvet's drop-in, and replaces {}", file, k_grub_last);
@@ -172,7 +199,12 @@ Result<StoredWords> read_store(const Root& root, const BootHost& host) {
         .words = merged_words_in(join(field_in<BootWords>(settings.at("user"), "kernel_options"), " "))};
   }
   StoredWords stored;
-  for (const auto part : TRY(editable_parts(text, host))) {
+  const auto parts = TRY(editable_parts(text, host));
+  for (const auto part : parts) {
+    if (std::ranges::count(continued_words(part), "--") != 0 &&
+        (part.data() != parts.back().data() || kernel_words(part).empty())) {
+      return invalid("the last line of parameters in {} is all for init", host.path);
+    }
     std::ranges::move(merged_words_in(part), std::back_inserter(stored.words));
   }
   if (host.store == BootStore::grub_variable) {
@@ -184,9 +216,19 @@ Result<StoredWords> read_store(const Root& root, const BootHost& host) {
 Result<std::string> with_kernelstub_words(std::string_view text, const BootHost& host,
                                           const BootWords& words) {
   Json settings = TRY(kernelstub_settings(text, host));
+  BootWords old; // People put several parameters into one item.
+  for (const auto& item : field_in<BootWords>(settings.at("user"), "kernel_options")) {
+    const auto own = continued_words(item);
+    if (std::ranges::any_of(own, [](auto word) { return is_merged_word(word) || word == "--"; })) {
+      old.insert(old.end(), own.begin(), own.end());
+    } else {
+      old.push_back(item);
+    }
+  }
+  const auto for_init = std::ranges::find(old, "--");
   BootWords options;
   auto next = words.begin();
-  for (const auto& option : field_in<BootWords>(settings.at("user"), "kernel_options")) {
+  for (const auto& option : std::span(old.begin(), for_init)) {
     if (!is_merged_word(option)) {
       options.push_back(option);
     } else if (next != words.end()) {
@@ -194,6 +236,7 @@ Result<std::string> with_kernelstub_words(std::string_view text, const BootHost&
     }
   }
   options.insert(options.end(), next, words.end());
+  options.insert(options.end(), for_init, old.end());
   settings["user"]["kernel_options"] = options;
   return settings.dump(2) + (text.ends_with('\n') ? "\n" : "");
 }

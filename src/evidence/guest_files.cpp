@@ -5,6 +5,7 @@
 #include "evidence/paths.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 #include <set>
 
 namespace gpuvet {
@@ -158,10 +159,18 @@ private:
   GuestLines m_lines;
 };
 
-// libvirt writes these files itself, and always in the form name='value'.
+// libvirt writes name='value'. A file that was edited by hand may have other quotes and blanks.
 std::string_view attribute_in(std::string_view tag, std::string_view name) {
-  const auto rest = after(tag, fmt::format(" {}=", name)).value_or("");
-  return rest.empty() ? rest : before(rest.substr(1), rest.substr(0, 1));
+  while (const auto rest = after(tag, "=")) {
+    const auto words = split_words(before(tag, "="));
+    const auto quoted = trim(*rest);
+    const auto value = quoted.empty() ? quoted : before(quoted.substr(1), quoted.substr(0, 1));
+    if (!words.empty() && words.back() == name) {
+      return value;
+    }
+    tag = quoted.substr(std::min(value.size() + 2, quoted.size()));
+  }
+  return {};
 }
 
 bool is_plain_uuid(std::string_view text) {
@@ -169,7 +178,12 @@ bool is_plain_uuid(std::string_view text) {
 }
 
 std::optional<pci::Address> pci_address_in(std::string_view tag) {
-  const auto field = [&](std::string_view name) { return parse_hex(attribute_in(tag, name)); };
+  const auto field = [&](std::string_view name) { // As in C: 0x41, 0101 and 65 are one bus.
+    const std::string text(attribute_in(tag, name));
+    char* end = nullptr;
+    const std::uint64_t number = std::strtoull(text.c_str(), &end, 0);
+    return !text.empty() && *end == '\0' ? std::optional(number) : std::nullopt;
+  };
   if (!field("bus") || !field("slot")) {
     return std::nullopt;
   }

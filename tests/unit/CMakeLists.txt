@@ -1,8 +1,8 @@
 find_package(GTest REQUIRED)
 find_library(GPUVET_RAPIDCHECK rapidcheck REQUIRED)
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-add_executable(unit_tests ${sources} ../fuzz/targets.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp ../fuzz/*.cpp)
+add_executable(unit_tests ${sources})
 target_include_directories(unit_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(unit_tests PRIVATE gpuvet_report GTest::gmock GTest::gtest_main ${GPUVET_RAPIDCHECK})
 if(GPUVET_PCH)

@@ -44,6 +44,7 @@ public:
       read_device(words_of(device));
     }
     for (const Json& test : member_of(report, "testcases")) {
+      name_rates(); // of a test that did not pass
       m_test = words_of(member_of(test, "name"));
       const auto status = words_of(member_of(test, "status"));
       m_title = words_of(member_of(test, "bandwidth_description"));
