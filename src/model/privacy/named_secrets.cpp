@@ -93,7 +93,9 @@ std::string_view take_assigned_value(Scanner& scanner, std::string_view name, bo
   // Running text, as in "time to first token: 0.25 s".
   constexpr std::size_t shortest_in_prose = 8;
   const bool is_prose = has_colon && !is_quoted && (lower == "token" || lower == "key");
-  return is_prose && value.size() < shortest_in_prose ? "" : value;
+  const bool is_decimal =
+      std::ranges::count(value, '.') == 1 && value.find_first_not_of("0123456789.") == std::string_view::npos;
+  return is_prose && (value.size() < shortest_in_prose || is_decimal) ? "" : value;
 }
 
 // Builds a line in which some parts, given from left to right, are withheld.

@@ -13,7 +13,7 @@ constexpr std::string_view k_token_starts[] = {
     "dckr_pat_", "npm_", "pypi-",                                           // registries
     "AKIA", "ASIA", "AIza", "ya29.", "GOCSPX-", "dop_v1_", "dapi",          // clouds
     "hvs.", "hvb.", "tskey-", "SWMTKN-", "K10", "AGE-SECRET-KEY-", "glsa_", // clusters
-    "xoxb-", "xoxp-", "xoxa-", "xapp-", "hooks.slack.com/", "sk_live_",     // services
+    "xoxb-", "xoxp-", "xoxa-", "xapp-", "hooks.slack.com/services/", "sk_live_", // services
     "eyJ", "LS0tLS1CRUdJTi",                                                // JSON and PEM in Base64
     "$1$", "$2a$", "$2b$", "$2y$", "$5$", "$6$", "$y$", "$apr1$", "$argon2", "grub.pbkdf2."}; // hashes
 // clang-format on
@@ -30,7 +30,8 @@ bool in_base64(char c) {
   return is_alphanumeric(c) || c == '+' || c == '/' || c == '-' || c == '_';
 }
 
-// The token that `text` starts with, if its start is a known one. A name such as hf_hub_download is none.
+// The token that `text` starts with, if its start is a known one. Names such as hf_hub_download and
+// hf_models/Llama-3 are none.
 std::string_view known_token(std::string_view text) {
   constexpr std::size_t shortest = 20;
   constexpr std::size_t sample = 64;
@@ -39,13 +40,28 @@ std::string_view known_token(std::string_view text) {
   };
   const auto head = Scanner(text.substr(0, sample)).take_while(in_token);
   const auto starts_it = [&](std::string_view start) {
-    return head.starts_with(start) && std::ranges::any_of(head.substr(start.size()), [](char c) {
-             return is_digit(c) || is_capital_letter(c);
-           });
+    if (!head.starts_with(start)) {
+      return false;
+    }
+    const auto rest = head.substr(start.size());
+    const auto body = start.starts_with('$') ? rest : before(rest, "/");
+    return start.size() + body.size() >= shortest &&
+           std::ranges::any_of(body, [](char c) { return is_digit(c) || is_capital_letter(c); });
   };
   return head.size() >= shortest && std::ranges::any_of(k_token_starts, starts_it)
              ? Scanner(text).take_while(in_token)
              : "";
+}
+
+// As in DeepSeek-R1-Distill-Qwen-32B-AWQ. Base64 has a sign only at every thirtieth place.
+bool has_only_short_parts(std::string_view run) {
+  constexpr std::size_t long_part = 12;
+  for (Scanner scanner(run); !scanner.done(); scanner.take_while(std::not_fn(is_alphanumeric))) {
+    if (scanner.take_while(is_alphanumeric).size() >= long_part) {
+      return false;
+    }
+  }
+  return true;
 }
 
 // As in nvmlDeviceGetHandleByPciBusId_v2.
@@ -60,7 +76,8 @@ std::string_view random_run(std::string_view text, bool (*belongs)(char), std::s
   Scanner scanner(text);
   const auto run = scanner.take_while(belongs);
   // Firmware has names such as CbsCmnGnbSMUDfCstatesRs0.
-  if (run.size() < shortest || starts_like_function(run) || scanner.skip("\":") || scanner.skip("\" :")) {
+  if (run.size() < shortest || starts_like_function(run) || has_only_short_parts(run) ||
+      scanner.skip("\":") || scanner.skip("\" :")) {
     return {};
   }
   std::size_t changes = 0;

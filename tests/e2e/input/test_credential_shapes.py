@@ -26,6 +26,7 @@ PEM = f"-----BEGIN {{0}}-----\n{BODY[:64]}\n{SECRET}==\n-----END {{0}}-----"
 # Each is followed by a word that must stay.
 CREDENTIALS = [
     *(f"use {start}{SECRET}ABCDEFGHIJKLMN" for start in ("hf_", "sk-", "nvapi-", "AKIA", "glpat-", "xoxb-")),
+    f"https://hooks.slack.com/services/T0001/B0002/{SECRET}",
     f"got eyJhbGciOiJub25lIn0.eyJzdWIiOiIxIn0.{SECRET}",
     f"root:$6$salt${SECRET}A1A1A1A1A1/A1.{SECRET}:19000",
     f"aws {BODY[:17]}/{SECRET}{BODY[20:36]}",
@@ -55,7 +56,9 @@ HARMLESS = """commit 9f86d081884c7d659a2feaa0c55ad015a3bf4f1b srcversion 533BB7E
 GPU-5f1c2b3a-1111-4222-8333-9c8d7e6f5a4b Qwen/Qwen3-235B-A22B-Instruct-2507-FP8 /dev/shm/nccl-aB3dEf
 hf_hub_download_with_retries nvmlDeviceGetHandleByPciBusId_v2 kgspWaitForRmInitDone_IMPL+0x40/0x1a0
 {"CbsCmnGnbSMUDfCstatesRs0": "Auto", "Bypass": "On", "AdminPassword": "Disabled", "first_token": 0.25}
-time to first token: 0.25 s
+time to first token: 0.25 s, or at worst time to first token: 12345.678 ms
+TheBloke/CodeLlama-34B-Instruct-GPTQ DeepSeek-R1-Distill-Qwen-32B-AWQ /data/hf_models/Llama-3.1-8B-Instruct
+RedHatAI/DeepSeek-R1-0528-quantized.w4a16 QuantTrio/Qwen3-235B-A22B-GPTQ-Int4-Int8Mix
 PASS: std::vector<Token> and Key::find
 -----BEGIN CERTIFICATE-----
 """
