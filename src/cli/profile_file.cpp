@@ -80,7 +80,7 @@ void tell_profile_changes(const EarlierProfile& earlier, const ProfileSections& 
     tell(fmt::format("replaced by this capture, with any edits in them: {}", join(keys, ", ")));
   }
   if (!earlier.profile.floors.empty() && now->find("floors") == nullptr) {
-    tell("the earlier floors were for other GPUs; capture with --active to measure new ones");
+    tell("the earlier floors were for other GPUs or routes; capture with --active to measure new ones");
   }
 }
 

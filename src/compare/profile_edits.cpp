@@ -62,21 +62,23 @@ std::string section_text(const EarlierProfile& earlier, const std::string& key) 
   return alone && flow_yaml(alone->find(key)) == meaning ? lines : fmt::format("{}: {}\n", key, meaning);
 }
 
-std::vector<std::optional<pci::DeviceId>> gpu_ids_of(const Profile& profile) {
-  std::vector<std::optional<pci::DeviceId>> ids;
+std::vector<Placement> gpu_placements_of(const Profile& profile) {
+  std::vector<Placement> gpus;
   for (const ProfileDevice& device : profile.devices.value_or(std::vector<ProfileDevice>{})) {
     if (device.placement.role == pci::Role::gpu) {
-      ids.push_back(device.placement.id);
+      gpus.push_back(device.placement);
     }
   }
-  return ids;
+  return gpus;
 }
 
-// A GPU without an id stands for any, and so does a profile without GPUs.
+// Rates depend on the routes too. What the earlier profile leaves out stands for anything.
 bool has_same_gpus(const Profile& earlier, const Profile& captured) {
-  const auto ids = gpu_ids_of(earlier);
-  return ids.empty() || std::ranges::equal(ids, gpu_ids_of(captured),
-                                           [](const auto& was, const auto& is) { return !was || was == is; });
+  const auto gpus = gpu_placements_of(earlier);
+  return gpus.empty() ||
+         std::ranges::equal(gpus, gpu_placements_of(captured), [](const Placement& was, const Placement& is) {
+           return (!was.id || was.id == is.id) && (was.position.empty() || was.position == is.position);
+         });
 }
 
 std::string text_under(const std::map<std::string, std::string>& values, const std::string& key) {

@@ -140,7 +140,8 @@ def test_floors_stay_until_they_are_measured_again(machine, profile):
     measured = floors(server, "--active", "--margin", "80")
     assert measured and floors(server) == measured
     assert floors(server, "--active")["gpu0"]["to_host"] > measured["gpu0"]["to_host"]
-    assert floors(machine(devices=["l40s"])) is None
+    for other in ["l40s"], ["l40s", "l40s"]:
+        assert floors(server, "--active") and floors(machine(devices=other)) is None
 
 
 def test_no_earlier_version_is_destroyed(machine, profile):
