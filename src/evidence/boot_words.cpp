@@ -80,10 +80,11 @@ BootWords evaluate_shell(std::span<const ShellValue> values, std::string_view va
   std::string line;
   const auto reference = fmt::format("${}", variable);
   for (const auto& [text, appends] : values) {
-    const auto plain =
-        replace_all(replace_all(text, "\\\n", ""), fmt::format("${{{}}}", variable), reference);
-    line = replace_all(appends ? reference + plain : plain, reference,
-                       join(merged_words_in(line), " ").substr(0, 4096));
+    auto plain = replace_all(replace_all(text, "\\\n", ""), fmt::format("${{{}}}", variable), reference);
+    if (appends) {
+      plain.insert(0, reference);
+    }
+    line = replace_all(plain, reference, join(merged_words_in(line), " ").substr(0, 4096));
   }
   return merged_words_in(line);
 }

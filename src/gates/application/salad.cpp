@@ -13,8 +13,8 @@ struct SignWeight {
 };
 
 // No single sign tells a salad from code, a table or a foreign language, so they are weighed together. This
-// is a logistic regression on the logarithm of one more than each count. docs/verification.md has its samples and
-// errors.
+// is a logistic regression on the logarithm of one more than each count. docs/verification.md has its samples
+// and errors.
 constexpr SignWeight k_sign_weights[] = {
     {&TextSigns::characters, 1.6},      {&TextSigns::words, 3.4},
     {&TextSigns::repeats, -2.0},        {&TextSigns::repeated_words, -0.5},
