@@ -41,6 +41,7 @@ Evidence collect(const Root& root, const CollectOptions& options, std::span<cons
     collect_pci(recorder, options);
     collect_nvidia_files(recorder);
     collect_passthrough(recorder);
+    look_for_journal(recorder);
     if (options.watch_changes) {
       collect_unfinished_changes(recorder);
     }

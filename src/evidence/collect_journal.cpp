@@ -4,7 +4,6 @@
 #include "base/scanner.hpp"
 #include "evidence/journal.hpp"
 #include "evidence/paths.hpp"
-#include "evidence/recorder.hpp"
 
 #include <algorithm>
 #include <map>
@@ -51,6 +50,15 @@ std::string kind_of_fault(std::string_view message) {
   return fmt::format("{} {} {} {}", head, contains_any(rest, {"Fatal", " fatal"}),
                      contains_any(rest, {"Nonfatal", "Non-fatal", "Non-Fatal"}),
                      after(rest, "Xid ").value_or(""));
+}
+
+bool holds_journal(const Root& root, std::string_view folder) {
+  const auto names = root.list(folder);
+  return names && !names->empty();
+}
+
+Failure no_journal() {
+  return failure(Error::Kind::absent, "the machine keeps no such journal");
 }
 
 bool has_wrapped(const Reading& ring) {
@@ -154,12 +162,9 @@ public:
 private:
   // The library is loaded only where one of the folders has something in it.
   Result<Journal*> open(std::initializer_list<std::string_view> folders) {
-    const bool exists = std::ranges::any_of(folders, [&](std::string_view folder) {
-      const auto names = m_root.list(folder);
-      return names && !names->empty();
-    });
-    if (!exists || m_boot.empty()) {
-      return failure(Error::Kind::absent, "the machine keeps no such journal");
+    const auto is_used = [&](std::string_view folder) { return holds_journal(m_root, folder); };
+    if (std::ranges::none_of(folders, is_used) || m_boot.empty()) {
+      return no_journal();
     }
     if (!m_journal) {
       m_journal.emplace(Journal::open(m_root));
@@ -180,7 +185,19 @@ bool paths::holds_kernel_records(std::string_view path) {
   return path == k_kernel_log || path == k_journal_this_boot || path == k_journal_earlier_boots;
 }
 
+void look_for_journal(Recorder& recorder) {
+  recorder.record(paths::k_journal_kept, [&]() -> Reading {
+    return holds_journal(recorder.root(), "/var/log/journal") ? Reading("") : no_journal();
+  });
+}
+
 void collect_journal(const Root& root, Evidence& evidence, Duration allowed) {
+  // With nothing to read, no worker is started.
+  if (evidence.get(paths::k_journal_kept).is(Error::Kind::absent) &&
+      !has_wrapped(evidence.get(paths::k_kernel_log))) {
+    evidence.put(paths::k_journal_earlier_boots, no_journal());
+    return;
+  }
   const auto start = std::chrono::steady_clock::now();
   // A reading that hangs is stored as that error.
   (void)gather(root, evidence, {allowed}, AfterStall::stop, [&](Recorder& recorder) {

@@ -2,7 +2,7 @@
 
 #include "base/root.hpp"
 #include "base/units.hpp"
-#include "evidence/evidence.hpp"
+#include "evidence/recorder.hpp"
 
 namespace gpuvet {
 
@@ -18,11 +18,14 @@ constexpr const char* k_journal_earlier_boots = "/var/log/journal/.earlier-boots
 constexpr const char* k_journal_joins_ring = "/var/log/journal/.joins-ring";
 // It is there, as an error, only when the reading of the earlier boots was cut short.
 constexpr const char* k_journal_cut = "/var/log/journal/.earlier-boots-cut";
+// Absent when no journal outlasts a boot.
+constexpr const char* k_journal_kept = "/var/log/journal/.kept";
 
 bool holds_kernel_records(std::string_view path);
 
 } // namespace paths
 
+void look_for_journal(Recorder& recorder);
 // Adds the journal's kernel messages to evidence that has /dev/kmsg, in a worker of its own.
 void collect_journal(const Root& root, Evidence& evidence, Duration allowed);
 
