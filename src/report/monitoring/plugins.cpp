@@ -22,18 +22,30 @@ const Finding* deciding_finding(const Verdict& verdict, bool strict) {
   return findings.empty() || findings.front().severity == Severity::info ? nullptr : &findings.front();
 }
 
-// A drain reason is read in a narrow column, so the device and the cause come first.
-std::string drain_reason(const Node& node, const Finding& finding) {
-  constexpr std::size_t most_named = 2;
+std::string simulation_mark(const Node& node) {
+  return node.simulated ? "SIMULATED " : "";
+}
+
+// "gpu0,gpu1,+6 ", or nothing.
+std::string leading_devices(const Node& node, const Finding& finding, std::size_t most_named) {
   std::vector<std::string> names;
   for (std::size_t i = 0; i < std::min(finding.subjects.size(), most_named); ++i) {
     names.push_back(node.short_name(finding.subjects[i]));
   }
   const auto others = finding.subjects.size() - names.size();
-  const auto devices = join(names, ",") + (others == 0 ? "" : fmt::format(",+{}", others));
-  return fmt::format("{}{}{}", devices, devices.empty() ? "" : " ",
-                     finding.brief.empty() ? fmt::format("{}: {}", finding.id, finding.summary)
-                                           : fmt::format("{} ({})", finding.brief, finding.id));
+  return names.empty() ? "" : join(names, ",") + (others == 0 ? " " : fmt::format(",+{} ", others));
+}
+
+// A drain reason is read in a narrow column, so the device and the cause come first. Alerts match the id,
+// so that is never what is cut.
+std::string drain_reason(const Node& node, const Finding& finding) {
+  if (finding.brief.empty()) {
+    return fmt::format("{}{}: {}", leading_devices(node, finding, 2), finding.id, finding.summary);
+  }
+  const auto id = fmt::format(" ({})", finding.id);
+  const std::size_t room = k_npd_bytes - 1 - simulation_mark(node).size() - id.size();
+  const bool has_room = leading_devices(node, finding, 2).size() + finding.brief.size() <= room;
+  return shorten(leading_devices(node, finding, has_room ? 2 : 1) + finding.brief, room) + id;
 }
 
 std::string id_and_summary(const Node& /*node*/, const Finding& finding) {
@@ -42,7 +54,7 @@ std::string id_and_summary(const Node& /*node*/, const Finding& finding) {
 
 std::string headline(const Node& node, const Verdict& verdict, bool strict,
                      std::string (*word)(const Node&, const Finding&)) {
-  const std::string mark = node.simulated ? "SIMULATED " : "";
+  const std::string mark = simulation_mark(node);
   if (const Finding* finding = deciding_finding(verdict, strict)) {
     // A failure is named by its cause only where that fails too, since a warning alone drains no node.
     const Finding& root = verdict.root_of(*finding);

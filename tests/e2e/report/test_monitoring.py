@@ -72,6 +72,11 @@ def test_npd_gets_one_line_of_80_bytes_that_names_the_finding(machine):
     assert machine(**SERVERS["pass"]).run("check", "--format", "npd").out == "SIMULATED no fault found\n"
 
 
+def test_a_long_drain_reason_keeps_its_id(machine):
+    out = machine("acs-redirect").run("check", "--format", "npd").out
+    assert out == "SIMULATED 0000:02:00.0,+9 ACS redirects peer traffic (acs-redirect)\n"
+
+
 def test_metrics_hold_the_verdict_and_leave_out_what_was_not_seen(machine):
     found = samples(machine("acs-redirect").run("check", "--format", "prom").out)
     assert found['gpuvet_status{status="warn"}'] == "1" and found['gpuvet_status{status="pass"}'] == "0"
