@@ -26,8 +26,11 @@ bool decodes_guests(const char* path, const Reading& lines) {
   Node node;
   decode_passthrough(evidence, node);
   const Passthrough& found = node.passthrough;
-  require(found.assignments.size() + found.mappings.size() == split_lines(*lines).size(),
-          "each stored line of a guest is decoded");
+  const auto devices = std::ranges::count_if(split_lines(*lines), [](std::string_view line) {
+    return !line.starts_with("slot\t") && !line.starts_with("args\t");
+  });
+  require(std::cmp_equal(found.assignments.size() + found.mappings.size(), devices),
+          "each stored device of a guest is decoded");
   return !found.assignments.empty();
 }
 
