@@ -24,6 +24,12 @@ Result<pci::Functions> select_all(const Node& node, std::string_view selector) {
       matches.push_back(&function);
     }
   }
+  const auto stall =
+      std::ranges::find(node.gaps, Error::Kind::timed_out, [](const Gap& gap) { return gap.error.kind; });
+  if (matches.empty() && stall != node.gaps.end()) {
+    return invalid("no device matches '{}', but not all of the machine could be read: {}", selector,
+                   stall->error.message);
+  }
   if (matches.empty() && node.gpus().empty() && !node.driver.gpus.empty()) {
     return invalid("no device matches '{}': the driver lists {}, but the input does not show where; add "
                    "`sudo lspci -nnvvv`",

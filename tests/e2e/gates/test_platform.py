@@ -105,6 +105,13 @@ def test_a_read_that_hangs_costs_only_itself(machine):
     assert path in outcome.one("evidence-missing")["summary"]
 
 
+def test_a_device_that_a_hung_read_hides_is_not_called_absent(machine):
+    folder = "/sys/bus/pci/devices/0000:03:00.0"
+    server = machine(devices=["radeon"], hang=[f"{folder}/device", f"{folder}/config"])
+    outcome = server.run("check", "--gpu", "1002:744c", "--timeout", "2")
+    assert outcome.code == 2 and f"not all of the machine could be read: {folder}" in outcome.err
+
+
 @pytest.mark.parametrize(
     "description, role",
     [({}, "bare-metal"), ({"guest": True}, "guest"), ({"container": True}, "container")],
