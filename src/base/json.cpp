@@ -11,6 +11,11 @@ namespace {
 
 // Copying and printing a document recurse, so its shape is checked before it is built.
 Result<> check_json_shape(std::string_view text) {
+  if (text.size() <= limits::k_json_keys &&
+      std::cmp_less_equal(std::ranges::count(text, '[') + std::ranges::count(text, '{'),
+                          limits::k_json_depth)) {
+    return {}; // It is too small to pass any limit.
+  }
   std::vector<std::size_t> keys{0}; // at each open level
   std::size_t values = 0;
   bool in_string = false;

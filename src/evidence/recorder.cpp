@@ -73,7 +73,9 @@ Result<> gather(const Root& root, Evidence& evidence, Deadline deadline, AfterSt
     auto outcome = run_worker(deadline, work, [&](std::string_view message) {
       if (message.front() == k_tag_key) {
         pending = message.substr(1);
-        asked = std::chrono::steady_clock::now();
+        if (after_stall == AfterStall::stop) { // In some guests the clock is an emulated device, and slow.
+          asked = std::chrono::steady_clock::now();
+        }
       } else {
         evidence.put(std::exchange(pending, {}), decode_reading(message));
       }

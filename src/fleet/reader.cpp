@@ -66,6 +66,16 @@ Result<std::optional<std::string>> report_in(const std::string& path) {
   return TRY(clean_document(*text));
 }
 
+// Brackets are far rarer than newlines, so the search is for the last character.
+std::size_t find_closing(std::string_view text, std::string_view closing, std::size_t from) {
+  for (auto at = from; (at = text.find(closing.back(), at)) != std::string_view::npos;) {
+    if (text.substr(0, ++at).ends_with(closing)) {
+      return at - closing.size();
+    }
+  }
+  return std::string_view::npos;
+}
+
 // Only a profile needs these two fields, and they are four fifths of a report. Where it is indented as gpuvet
 // writes it, their lines are easily found, since no string holds a newline.
 std::string without_details(std::string_view report) {
@@ -74,7 +84,7 @@ std::string without_details(std::string_view report) {
   std::string kept;
   for (const auto& [opening, closing] : details) {
     const auto start = report.find(opening);
-    if (const auto end = report.find(closing, start); end != std::string_view::npos) {
+    if (const auto end = find_closing(report, closing, start); end != std::string_view::npos) {
       kept += report.substr(0, start + opening.size());
       report.remove_prefix(end);
     }

@@ -174,7 +174,9 @@ std::optional<std::string_view> parameter_meant_by(std::string_view name) {
   }
   for (const auto known : k_spelt_parameters) {
     const bool near_in_length = spelt.size() <= known.size() + 1 && known.size() <= spelt.size() + 1;
-    if (near_in_length && edit_distance(spelt, known) == 1) {
+    // One edit cannot change both ends.
+    const bool shares_an_end = spelt.starts_with(known.front()) || spelt.ends_with(known.back());
+    if (near_in_length && shares_an_end && edit_distance(spelt, known) == 1) {
       return known;
     }
   }
