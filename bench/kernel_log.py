@@ -43,7 +43,7 @@ def compare(title: str, messages: list[str], stamp: str, scratch: Path) -> None:
     ours = [str(GPUVET), "check", "--from", str(log)]
     write_log(log, messages, stamp, 100)
     # grep stops at the first match when its output is /dev/null.
-    command = hyperfine([ours, ["grep", "-cE", WORDS, str(log)]], 8, results) + ["--output=pipe"]
+    command = hyperfine([ours, ["grep", "-cE", WORDS, str(log)]], 32, results) + ["--output=pipe"]
     subprocess.run(command, check=True, capture_output=True)
     seconds, baseline = medians(results, [{1}, {0}])
     peak = peak_of(ours)
