@@ -220,11 +220,10 @@ Result<Exit> run_mig_fit(const Arguments& arguments) {
       return invalid("{} and {} differ; choose one with --on", offer.title, other.title);
     }
   }
-  const auto solution = mig::solve(offer.profiles, {}, requests);
-  if (!solution && !solution.is(Error::Kind::failed)) {
-    return undecided_unless_invalid(solution.error().within(offer.title));
+  const auto layout = mig::solve(offer.profiles, {}, requests);
+  if (!layout && !layout.is(Error::Kind::failed)) {
+    return undecided_unless_invalid(layout.error().within(offer.title));
   }
-  const auto layout = solution ? Result<mig::Layout>(solution->layout) : Failure(solution.error());
   TRY(print(arguments.format() == "json" ? mig_fit_json(offer, layout)
                                          : mig_fit_text(offer, layout, output_style(arguments))));
   return layout ? Exit::ok : Exit::failed;

@@ -134,24 +134,9 @@ std::string why_not(const Profiles& profiles, const Layout& present, const Wishe
   return no_arrangement(profiles, wishes);
 }
 
-Layout busy_losers(const Layout& present, const Layout& layout) {
-  const auto busy_count = [](const Instance& instance) {
-    return std::ranges::count(instance.compute, true, &Compute::busy);
-  };
-  Layout losers;
-  for (const Instance& instance : present) {
-    const auto stays =
-        std::ranges::find_if(layout, [&](const Instance& other) { return other.same_place(instance); });
-    if (busy_count(instance) > (stays == layout.end() ? 0 : busy_count(*stays))) {
-      losers.push_back(instance);
-    }
-  }
-  return losers;
-}
-
 } // namespace
 
-Result<Solution> solve(const Profiles& profiles, const Layout& present, const Requests& requests) {
+Result<Layout> solve(const Profiles& profiles, const Layout& present, const Requests& requests) {
   if (grid_units(profiles) > k_most_units) {
     return failure(Error::Kind::failed, "the GPU has {} units of memory, and gpuvet handles {}",
                    grid_units(profiles), k_most_units);
@@ -167,7 +152,7 @@ Result<Solution> solve(const Profiles& profiles, const Layout& present, const Re
   if (!best) {
     return failure(Error::Kind::failed, "{}", why_not(profiles, present, ways.front()));
   }
-  return Solution{best->layout, busy_losers(present, best->layout)};
+  return std::move(best->layout);
 }
 
 Result<std::vector<Compute>> place_compute(const Profiles& compute_profiles, std::vector<Compute> wanted) {

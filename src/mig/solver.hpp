@@ -5,17 +5,10 @@
 
 namespace gpuvet::mig {
 
-struct Solution {
-  Layout layout;
-  // The fewest present instances that would lose a busy compute instance. While there is any, `layout` must
-  // not be applied.
-  Layout in_the_way;
-};
-
 // The layout that meets the requests and keeps the most of `present`: first busy compute instances, then the
 // others, then GPU instances. Among equals, it leaves the most room.
 // The error is `invalid` for what the GPU does not offer, and `failed`, with the reason, when nothing fits.
-Result<Solution> solve(const Profiles& profiles, const Layout& present, const Requests& requests);
+Result<Layout> solve(const Profiles& profiles, const Layout& present, const Requests& requests);
 
 // Starts for the compute instances that leave theirs open, given the profiles of their GPU instance.
 Result<std::vector<Compute>> place_compute(const Profiles& compute_profiles, std::vector<Compute> wanted);

@@ -17,10 +17,6 @@ bool is_hex_digit(char c) {
   return hex_value(c) >= 0;
 }
 
-bool is_name_character(char c) {
-  return is_alphanumeric(c) || c == '-' || c == '_' || c == '.';
-}
-
 bool ends_word(std::string_view text, std::size_t at) {
   return at >= text.size() || !is_alphanumeric(text[at]);
 }

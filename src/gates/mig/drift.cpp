@@ -32,15 +32,14 @@ Result<std::optional<std::string>> other_instances(const MigGpu& gpu, const mig:
     return std::optional("a board on which that cannot be: " + solution.error().message);
   }
   if (!sees_devices_only) {
-    return mig::edits_between(present, solution->layout).empty()
-               ? std::nullopt
-               : std::optional(describe(pinned_requests(present)));
+    return mig::edits_between(present, *solution).empty() ? std::nullopt
+                                                          : std::optional(describe(pinned_requests(present)));
   }
   mig::Requests devices;
   for (const MigDevice& device : TRY(gpu.devices)) {
     devices.push_back({device.name});
   }
-  const bool same = std::ranges::is_permutation(devices, device_names_in(solution->layout), {},
+  const bool same = std::ranges::is_permutation(devices, device_names_in(*solution), {},
                                                 &mig::InstanceRequest::name, &mig::InstanceRequest::name);
   return same ? std::nullopt : std::optional(describe(devices));
 }

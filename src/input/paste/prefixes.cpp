@@ -20,10 +20,6 @@ bool has_form(std::string_view text, std::string_view form) {
   return text.size() >= form.size() && std::equal(form.begin(), form.end(), text.begin(), fits);
 }
 
-bool is_name_part(char c) {
-  return is_alphanumeric(c) || c == '-' || c == '_' || c == '.';
-}
-
 // The space after a prefix is gone where a blank line was trimmed.
 bool skip_gap(Scanner& scanner) {
   return scanner.skip(" ") || trim(scanner.rest()).empty();
@@ -72,7 +68,7 @@ Origin skip_build_prefix(Scanner& scanner) {
 
 // Docker compose's "trainer-1  | ".
 Origin skip_service_prefix(Scanner& scanner) {
-  const auto name = scanner.take_while(is_name_part);
+  const auto name = scanner.take_while(is_name_character);
   const bool padded = !scanner.take_while([](char c) { return c == ' '; }).empty();
   return !name.empty() && padded && scanner.skip("|") && skip_gap(scanner) ? Origin(name) : std::nullopt;
 }
@@ -93,7 +89,7 @@ Origin skip_number_prefix(Scanner& scanner) {
 // grep's "lspci.txt:", "lspci.txt-" or "logs/lspci:".
 Origin skip_file_prefix(Scanner& scanner) {
   const auto text = scanner.rest();
-  auto name = Scanner(text).take_while([](char c) { return is_name_part(c) || c == '/'; });
+  auto name = Scanner(text).take_while([](char c) { return is_name_character(c) || c == '/'; });
   for (const std::string_view ending : {".txt", ".log", ".out"}) {
     const auto at = name.find(ending);
     if (at != std::string_view::npos && (at + 4 == name.size() || name[at + 4] == '-')) {
@@ -111,7 +107,7 @@ Origin skip_file_prefix(Scanner& scanner) {
 // pdsh's and clush's "node1: ".
 Origin skip_host_prefix(Scanner& scanner) {
   constexpr std::array<std::string_view, 6> labels{"kernel", "stdout", "stderr", "msg", "output", "error"};
-  const auto name = scanner.take_while(is_name_part);
+  const auto name = scanner.take_while(is_name_character);
   const auto is_capital = [](char c) { return c >= 'A' && c <= 'Z'; };
   const bool is_word = std::ranges::any_of(name, is_capital) && std::ranges::none_of(name, is_digit);
   return !name.empty() && !is_word && std::ranges::count(labels, name) == 0 && scanner.skip(":") &&

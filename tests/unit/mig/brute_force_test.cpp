@@ -134,13 +134,12 @@ bool compare_one_case(const Profiles& profiles, const std::vector<Arrangement>& 
     return false;
   }
   Arrangement found;
-  for (const Instance& instance : solution->layout) {
+  for (const Instance& instance : *solution) {
     found.emplace(instance.profile, instance.start);
   }
   RC_ASSERT(meets(found, requests) && std::ranges::count(all, found) == 1);
   RC_ASSERT(losses(present, found) == *fewest);
-  RC_ASSERT(solution->in_the_way.size() == fewest->first);
-  RC_ASSERT(std::cmp_equal(std::ranges::count_if(edits_between(present, solution->layout), &Edit::destroys),
+  RC_ASSERT(std::cmp_equal(std::ranges::count_if(edits_between(present, *solution), &Edit::destroys),
                            fewest->second));
   return true;
 }

@@ -20,7 +20,7 @@ Requests requests(std::string_view text) {
 
 // The layout as a driver would report it, with every compute instance placed.
 Layout existing(const Profiles& profiles, std::string_view text, const std::vector<int>& busy_starts = {}) {
-  Layout layout = solve(profiles, {}, requests(text))->layout;
+  Layout layout = *solve(profiles, {}, requests(text));
   for (Instance& instance : layout) {
     int next = 0;
     for (Compute& compute : instance.compute) {
@@ -33,12 +33,12 @@ Layout existing(const Profiles& profiles, std::string_view text, const std::vect
 
 std::string answer(const Profiles& profiles, std::string_view wanted, const Layout& present = {}) {
   const auto solution = solve(profiles, present, requests(wanted));
-  return solution ? describe(pinned_requests(solution->layout)) : solution.error().message;
+  return solution ? describe(pinned_requests(*solution)) : solution.error().message;
 }
 
 std::vector<std::string> steps(const Profiles& profiles, const Layout& present, std::string_view wanted) {
   std::vector<std::string> texts;
-  for (const Edit& edit : edits_between(present, solve(profiles, present, requests(wanted))->layout)) {
+  for (const Edit& edit : edits_between(present, *solve(profiles, present, requests(wanted)))) {
     texts.push_back(fmt::format("{} -> {}", edit.before ? describe(*edit.before) : "",
                                 edit.after ? describe(*edit.after) : ""));
   }
@@ -75,12 +75,13 @@ TEST(MigSolver, KnowsTheMediaEngines) {
             "2g.48gb-me at 0, 1g.24gb+me.all at 9");
 }
 
-TEST(MigSolver, NamesTheFewestBusyInstancesInTheWay) {
+TEST(MigSolver, DestroysTheFewestBusyInstances) {
   const auto a100 = board("A100-40GB");
   const auto present = existing(a100, "1g.5gb@0,1g.5gb@1,1g.5gb@5", {0, 1, 5});
-  const auto solution = solve(a100, present, requests("3x1g.5gb,3g.20gb"));
-  ASSERT_EQ(solution->in_the_way.size(), 1);
-  EXPECT_EQ(describe(solution->in_the_way.front()), "1g.5gb at 5");
+  auto edits = edits_between(present, *solve(a100, present, requests("3x1g.5gb,3g.20gb")));
+  std::erase_if(edits, [](const Edit& edit) { return !edit.destroys(); });
+  ASSERT_EQ(edits.size(), 1);
+  EXPECT_EQ(describe(*edits.front().before), "1g.5gb at 5");
 }
 
 TEST(MigSolver, PacksComputeInstancesIntoFewGpuInstances) {
@@ -99,9 +100,7 @@ TEST(MigSolver, ChangesComputeInstancesInsideAnInstanceThatStays) {
               testing::ElementsAre("3g.20gb (1c, 1c, 1c) at 4 -> 3g.20gb (1c) at 4",
                                    "3g.20gb (1c) at 4 -> 3g.20gb (2c, 1c) at 4"));
   // A 2c starts only at 0, where the busy one is.
-  EXPECT_EQ(
-      solve(a100, existing(a100, "3x1c.3g.20gb@4", {4}), requests("1c.3g.20gb,2c.3g.20gb"))->layout.size(),
-      2);
+  EXPECT_EQ(solve(a100, existing(a100, "3x1c.3g.20gb@4", {4}), requests("1c.3g.20gb,2c.3g.20gb"))->size(), 2);
 }
 
 TEST(MigSolver, KeepsComputeInstancesThatAreSpreadOut) {

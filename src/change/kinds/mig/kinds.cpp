@@ -76,8 +76,8 @@ Result<LayoutChange> solve_layout(const MigGpu& gpu, const mig::Entry& entry, co
       return Failure(refusal_of_layout(solution.error(), label, entry));
     }
     // What is in the way has steps like the rest, and their guard refuses them.
-    change.edits = mig::edits_between(present, solution->layout);
-    wanted = mig::pinned_requests(solution->layout);
+    change.edits = mig::edits_between(present, *solution);
+    wanted = mig::pinned_requests(*solution);
   }
   return change;
 }
