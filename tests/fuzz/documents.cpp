@@ -8,6 +8,7 @@
 #include "input/probe/run_json.hpp"
 #include "mig/models.hpp"
 #include "mig/parted.hpp"
+#include "mig/solver.hpp"
 #include "support.hpp"
 
 namespace gpuvet::fuzz {
@@ -72,14 +73,24 @@ bool run_parted(std::string_view bytes) {
   if (!mig::parted::is_config(*file) && !mig::parted::is_checkpoint(*file)) {
     return accepts(mig::parted::read_hooks(*file));
   }
-  const auto section = mig::parted::is_config(*file) ? mig::parted::read_config(*file, "", gpus)
-                                                     : mig::parted::read_checkpoint(*file, gpus);
+  auto section = mig::parted::is_config(*file) ? mig::parted::read_config(*file, "", gpus)
+                                               : mig::parted::read_checkpoint(*file, gpus);
   if (!accepts(section)) {
     return false;
   }
+  // What persists is the solver's layout, under the GPU's own names for the profiles.
+  for (mig::Entry& entry : *section) {
+    if (entry.instances) {
+      const auto layout = mig::solve(gpus.front().profiles, {}, *entry.instances);
+      if (layout.is(Error::Kind::failed) || !accepts(layout)) {
+        return false;
+      }
+      entry.instances = mig::pinned_requests(*layout);
+    }
+  }
   const Json kept = mig::section_json(*section);
   const auto again = mig::parse_section(Yaml::parse("kept", to_text(kept)).value());
-  require(!accepts(again) || again->size() == section->size(), "a layout keeps its GPUs as a desired state");
+  require(again && mig::section_json(*again) == kept, "a layout reads back as it was kept");
   return true;
 }
 
