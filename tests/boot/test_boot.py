@@ -112,7 +112,7 @@ class TestPersisted:
 
     def test_a_changed_topology_writes_nothing(self, persisted):
         assert persisted["moved-units"].out.split() == ["failed", "failed"]
-        assert persisted["moved-journal"].out.count("identity-changed") == 2
+        assert persisted["moved-journal"].out.count("STOP  identity-changed") == 2
         assert on_vfio(persisted["moved-state"]) == set() and "05:00.1" not in persisted["moved-state"].out
 
     def test_a_rollback_and_a_reboot_give_the_first_state_and_files(self, persisted):
