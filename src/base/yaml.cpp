@@ -273,10 +273,7 @@ Result<bool> Yaml::flag() const {
 
 std::string yaml_string(std::string_view text) {
   const auto is_letter = [](char c) { return (c | 0x20) >= 'a' && (c | 0x20) <= 'z'; };
-  const auto is_plain = [&](char c) {
-    return is_letter(c) || is_digit(c) || c == '-' || c == '_' || c == '.';
-  };
-  if (text.size() > 1 && is_letter(text.front()) && std::ranges::all_of(text, is_plain) &&
+  if (text.size() > 1 && is_letter(text.front()) && std::ranges::all_of(text, is_name_character) &&
       !parse_yaml_flag(text) && to_lower(text) != "null") {
     return std::string(text);
   }

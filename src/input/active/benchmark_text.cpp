@@ -39,8 +39,7 @@ constexpr BenchmarkReader k_benchmark_readers[] = {
 bool is_launcher_prefix(std::string_view word) {
   const bool is_time = word.size() >= 20 && is_digit(word[0]) && word[4] == '-' && word[10] == 'T';
   // The tools' own labels, such as "rate:" and "Device:", hold no digit.
-  const auto name =
-      Scanner(word).take_while([](char c) { return is_alphanumeric(c) || contains("-_.", {&c, 1}); });
+  const auto name = Scanner(word).take_while(is_name_character);
   const bool is_rank_or_host = word.substr(name.size()) == ":" && std::ranges::any_of(name, is_digit);
   return is_time || is_rank_or_host || (word.starts_with("[pod/") && word.ends_with(']'));
 }

@@ -29,10 +29,6 @@ constexpr Announcement k_announcements[] = {
     {"redis-cli", " -a "}, {" login", " -p "},    {"login ", " password "}, {"", "Bearer "},
     {"", "requirepass "},  {"rootpw", "rootpw "}, {"rootpw", "plaintext "}};
 
-bool in_secret_name(char c) {
-  return is_alphanumeric(c) || c == '_' || c == '-' || c == '.';
-}
-
 std::string_view without_number(std::string_view name) {
   return name.substr(0, name.find_last_not_of("0123456789_-.") + 1);
 }
@@ -184,8 +180,8 @@ std::string NamedSecrets::shown(std::string_view line) {
     }
   }
   for (bool starts_line = true; !scanner.done();) {
-    const auto marks = scanner.take_while(std::not_fn(in_secret_name));
-    const auto name = scanner.take_while(in_secret_name);
+    const auto marks = scanner.take_while(std::not_fn(is_name_character));
+    const auto name = scanner.take_while(is_name_character);
     if (name.empty() || name == "-" || marks.ends_with("</")) { // "-" starts an item of a YAML list.
       continue;
     }
